@@ -1,0 +1,1 @@
+"""From either IR to machine code, LLVM IR or C."""

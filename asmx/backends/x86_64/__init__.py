@@ -1,0 +1,1 @@
+"""The native backend: x86-64 machine code from the shared IR."""

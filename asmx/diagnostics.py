@@ -1,0 +1,123 @@
+"""Errors and warnings, and how they are shown."""
+
+from collections.abc import Iterable
+from typing import Final, NamedTuple
+
+MAX_ERRORS: Final = 100
+_CONTEXT: Final = 80
+# Control and direction characters in a user's text must not steer the terminal.
+_UNPRINTABLE: Final = dict.fromkeys(
+    [*range(9), *range(10, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)], "\ufffd"
+) | {9: " "}
+
+
+class Location(NamedTuple):
+    """A place in a file. Lines and columns count characters from 1."""
+
+    file: str
+    line: int
+    column: int
+    text: str = ""
+    width: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Diagnostic(NamedTuple):
+    message: str
+    location: Location | None = None
+    hint: str = ""
+    notes: tuple[tuple[str, Location], ...] = ()
+    severity: str = "error"
+
+    def __str__(self) -> str:
+        lines = _block(self.severity, self.message, self.location)
+        if self.hint:
+            first, *rest = self.hint.split("\n")
+            lines += [f"  help: {first}", *(f"        {line}" for line in rest)]
+        for message, location in self.notes:
+            lines += _block("note", message, location)
+        return "\n".join(map(printable, lines))
+
+
+class AsmxError(Exception):
+    """The input is wrong. `diagnostics` holds every independent error."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = list(diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+class Problem(Exception):
+    """A fault found by code that does not know its place; the caller that does makes it a Diagnostic.
+
+    The caret goes under `word` if the statement holds it.
+    """
+
+    def __init__(self, message: str, hint: str = "", word: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.word = word
+
+
+class Report:
+    """Collects the diagnostics of a stage, so that all independent errors are shown together."""
+
+    def __init__(self) -> None:
+        self.errors: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
+
+    def add(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.severity != "error":
+            self.warnings.append(diagnostic)
+        elif diagnostic not in self.errors:
+            self.errors.append(diagnostic)
+            if len(self.errors) == MAX_ERRORS:
+                raise AsmxError(*self._in_order(), Diagnostic(f"stopped after {MAX_ERRORS} errors"))
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise AsmxError(*self._in_order())
+
+    def _in_order(self) -> list[Diagnostic]:
+        return sorted(self.errors, key=lambda error: error.location or Location("", 0, 0))
+
+
+def printable(text: str) -> str:
+    return text.translate(_UNPRINTABLE)
+
+
+def suggest(word: str, candidates: Iterable[str], sigil: str = "") -> str:
+    """A hint that names the candidate nearest to a misspelt word, or "" if none is near."""
+    from difflib import get_close_matches
+
+    by_lowercase = {name.lower(): name for name in candidates if abs(len(name) - len(word)) <= 3}
+    near = get_close_matches(word.lower(), by_lowercase, n=8, cutoff=0.6)
+    # Swapped letters are the commonest slip, and difflib undervalues them.
+    near.sort(key=lambda name: sorted(name) != sorted(word.lower()))
+    return f"did you mean `{sigil}{by_lowercase[near[0]]}`?" if near else ""
+
+
+def _block(severity: str, message: str, location: Location | None) -> list[str]:
+    if location is None:
+        return [f"asmx: {severity}: {message}"]
+    heading = f"{location}: {severity}: {message}"
+    if not location.text:
+        return [heading]
+    start = max(0, location.column - 1 - _CONTEXT)
+    before = location.text[start : location.column - 1]
+    after = location.text[location.column - 1 : location.column - 1 + _CONTEXT]
+    number = f"{location.line:4}"
+    carets = "^" * max(1, min(location.width, len(after)))
+    return [heading, f"{number} | {before}{after}", f"{' ' * len(number)} | {' ' * _cells(before)}{carets}"]
+
+
+def _cells(text: str) -> int:
+    from unicodedata import combining, east_asian_width
+
+    return sum(2 if east_asian_width(char) in "WF" else 0 if combining(char) else 1 for char in text)

@@ -1,0 +1,116 @@
+"""Source texts, and positions: one integer that names a byte in any of them."""
+
+from bisect import bisect_right
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i32
+
+from asmx.diagnostics import Diagnostic, Location, Problem
+
+NOWHERE: Final = 0
+MAX_SOURCE_BYTES: Final = 1 << 30
+_MAX_NOTES: Final = 8
+
+
+class Source:
+    """A file, or the text that a macro or a repetition made.
+
+    Made text has a `use`, the position of the statement that asked for it. It is copies of a body
+    of `period` lines that begins at the position `definition`.
+    """
+
+    def __init__(self, name: str, text: bytes, base: int) -> None:
+        self.name = name
+        self.text = text
+        self.base = base
+        self.use = NOWHERE
+        self.definition = NOWHERE
+        self.period = 1
+        self._line_starts = vec[i32]()
+
+    def line_index(self, offset: int) -> int:
+        if len(self._line_starts) == 0:
+            starts = vec[i32]([0])
+            newline = self.text.find(b"\n")
+            while newline >= 0:
+                starts = append(starts, newline + 1)
+                newline = self.text.find(b"\n", newline + 1)
+            self._line_starts = starts
+        return bisect_right(self._line_starts, offset) - 1
+
+    def line_span(self, offset: int) -> tuple[int, int]:
+        end = self.text.find(b"\n", offset)
+        return self.text.rfind(b"\n", 0, offset) + 1, end if end >= 0 else len(self.text)
+
+
+class Sources:
+    def __init__(self) -> None:
+        self.all: list[Source] = []
+        self._bases: list[int] = []
+        self._next_base = 1
+
+    def add(self, name: str, text: bytes) -> Source:
+        if self._next_base + len(text) > MAX_SOURCE_BYTES:
+            raise Problem("the program is larger than the limit of 1 GiB of source text")
+        source = Source(name, text, self._next_base)
+        self.all.append(source)
+        self._bases.append(source.base)
+        self._next_base += len(text) + 1
+        return source
+
+    def source_at(self, position: int) -> Source:
+        return self.all[bisect_right(self._bases, position) - 1]
+
+    def file_and_line(self, position: int) -> tuple[str, int]:
+        """Where the text at a position was written; for made text, that is in its definition."""
+        source = self.source_at(position)
+        index = source.line_index(position - source.base)
+        if source.use == NOWHERE:
+            return source.name, index + 1
+        file, first = self.file_and_line(source.definition)
+        return file, first + index % source.period
+
+    def outermost(self, position: int) -> int:
+        """The position in a real file whose expansion led to this one."""
+        while (use := self.source_at(position).use) != NOWHERE:
+            position = use
+        return position
+
+    def locate(self, position: int, word: str = "") -> Location:
+        """The place of a position or, if the rest of its line holds `word`, of that."""
+        source = self.source_at(position)
+        start, end = source.line_span(position - source.base)
+        column = len(source.text[start : position - source.base].decode(errors="replace"))
+        text = source.text[start:end].decode(errors="replace").rstrip()
+        found = _find_word(text, word, column) if word else -1
+        if found >= 0:
+            column, width = found, len(word)
+        else:
+            width = len(text[column:].partition(";")[0].rstrip())
+        file, line = self.file_and_line(position)
+        return Location(file, line, column + 1, text, width)
+
+    def diagnose(self, position: int, problem: Problem, severity: str = "error") -> Diagnostic:
+        """A problem at its place, with the chain of uses that led there."""
+        if position == NOWHERE:
+            return Diagnostic(problem.message, None, problem.hint, (), severity)
+        chain: list[Source] = []
+        source = self.source_at(position)
+        while source.use != NOWHERE:
+            chain.append(source)
+            source = self.source_at(source.use)
+        if len(chain) > _MAX_NOTES:
+            chain = chain[: _MAX_NOTES - 1] + chain[-1:]
+        notes = tuple([(f"in this use of {made.name}", self.locate(made.use)) for made in chain])
+        return Diagnostic(problem.message, self.locate(position, problem.word), problem.hint, notes, severity)
+
+
+def _find_word(text: str, word: str, start: int) -> int:
+    import re
+
+    before = r"(?<!\w)" if word[0].isalnum() else ""
+    after = r"(?!\w)" if word[-1].isalnum() else ""
+    pattern = before + re.escape(word) + after
+    found = re.compile(pattern).search(text, start) or re.compile(pattern, re.I).search(text, start)
+    return found.start() if found else -1

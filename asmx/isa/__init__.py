@@ -1,0 +1,1 @@
+"""Facts about the machine: registers, instruction forms and calling conventions."""
