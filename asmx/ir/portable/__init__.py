@@ -13,9 +13,10 @@ from asmx.ir.portable.model import (
     Symbol,
     Value,
 )
+from asmx.ir.portable.passes import optimize
 from asmx.ir.portable.variables import Variable
 
 __all__ = [
     "Alias", "Block", "Builder", "Data", "Function", "Import", "Module", "Relocation", "Signature", "Symbol",
-    "Value", "Variable",
+    "Value", "Variable", "optimize",
 ]  # fmt: skip

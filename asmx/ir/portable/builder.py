@@ -31,8 +31,8 @@ class Builder(Expressions):
         super().__init__(function, function.new_block())
         self._variables = Variables(function)
 
-    def new_block(self, name: str = "") -> Block:
-        return self.function.new_block(name)
+    def new_block(self, name: str = "", cold: bool = False) -> Block:
+        return self.function.new_block(name, cold)
 
     def switch_to(self, block: Block, sealed: bool = False) -> None:
         """`sealed` promises that every jump to the block is built, which lets `get` see further back."""

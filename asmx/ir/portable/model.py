@@ -125,9 +125,10 @@ class Block:
     The args of each phi are in the order of `predecessors`.
     """
 
-    def __init__(self, id: int, name: str) -> None:
+    def __init__(self, id: int, name: str, cold: bool) -> None:
         self.id = id
         self.name = name
+        self.cold = cold  # a hint that it seldom runs
         self.phis: list[Value] = []
         self.instructions: list[Value] = []
         self.successors: list[Block] = []
@@ -163,8 +164,8 @@ class Function(Symbol):
         self.value_count += 1
         return Value(self.value_count - 1, op, type, args, number, position)
 
-    def new_block(self, name: str = "") -> Block:
-        block = Block(len(self.blocks), name)
+    def new_block(self, name: str = "", cold: bool = False) -> Block:
+        block = Block(len(self.blocks), name, cold)
         self.blocks.append(block)
         return block
 
@@ -201,7 +202,7 @@ class Module:
         self.constructors: list[Function] = []
         self.destructors: list[Function] = []
         self.libraries: list[str] = []  # "m" for libm, as after -l
-        # What an x86-64 host may be assumed to have, as in -march=x86-64-vN: 2 for SSE4.2, 3 for AVX2 and FMA.
+        # What an x86-64 host surely has, as in -march=x86-64-vN: 2 for SSE4.2, 3 for AVX2 and FMA.
         self.x86_level = 1
 
     def add_function(self, name: str, signature: Signature, exported: bool = False) -> Function:
@@ -224,3 +225,8 @@ class Module:
         if name not in self.imports:
             self.imports[name] = Import(name)
         return self.imports[name]
+
+    def symbols(self) -> list[Symbol]:
+        """All of them. Those whose names matter come first."""
+        defined: list[Symbol] = [*self.functions, *self.aliases, *self.data]
+        return [*self.imports.values(), *sorted(defined, key=lambda symbol: not symbol.exported)]

@@ -208,3 +208,8 @@ SWITCH: Final = Op("switch", TERMINATOR, "switch")
 RETURN: Final = Op("return", TERMINATOR, "return")
 TAIL_CALL: Final = Op("tail_call", TERMINATOR, "call")
 UNREACHABLE: Final = Op("unreachable", TERMINATOR, "nothing")
+
+
+def has_effect(op: Op, number: int) -> bool:
+    """Whether a value must stay even if nothing uses it."""
+    return op.kind >= EFFECT or (op is LOAD and number == VOLATILE)
