@@ -207,11 +207,11 @@ _MODES: Final[dict[str, Mode]] = {}
 def _slots(operands: str, places: str, access: str) -> list[Slot]:
     key = operands + places + access
     if key not in _SLOT_LISTS:
-        _SLOT_LISTS[key] = [_slot(*each) for each in zip(operands.split(", "), places, access.split())]  # noqa: B905
+        _SLOT_LISTS[key] = [slot_of(*each) for each in zip(operands.split(", "), places, access.split())]  # noqa: B905
     return _SLOT_LISTS[key]
 
 
-def _slot(text: str, place: str, access: str) -> Slot:
+def slot_of(text: str, place: str, access: str) -> Slot:
     key = text + place + access
     if key not in _SLOTS:
         _SLOTS[key] = Slot(text, place, access)

@@ -36,9 +36,11 @@ class Table:
             low = end + 1
         return rows
 
+    def columns(self) -> list[list[str]]:
+        return [line.split("\t") for line in self._text.decode().splitlines() if line[0] != "#"]
+
     def names(self) -> list[str]:
-        lines = self._text.decode().splitlines()
-        return list(dict.fromkeys([line.partition("\t")[0] for line in lines if line[0] != "#"]))
+        return list(dict.fromkeys([row[0] for row in self.columns()]))
 
 
 FORMS: Final = Table("forms.tsv")

@@ -1,0 +1,309 @@
+"""Says why an instruction has no form: it tries the instruction with one thing at a time taken away."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from asmx.diagnostics import Problem, suggest
+from asmx.isa import forms, registers
+from asmx.isa.checks import spelled
+from asmx.isa.instruction import Immediate, Instruction, Memory
+from asmx.isa.matcher import holds
+from asmx.isa.prefixes import PREFIX_WORDS, prefixes_of
+from asmx.isa.printing import SIZE_WORDS, format_form, format_number
+from asmx.isa.registers import REGISTERS, Operand, Register
+from asmx.isa.selection import Reading, fitting, of_known_size, sizes_of
+from asmx.isa.spellings import Rule, all_mnemonics, rules_of, split_suffix
+
+_MAX_FORMS_SHOWN: Final = 12
+_REMOVED: Final = {
+    "aaa", "aad", "aam", "aas", "arpl", "bound", "daa", "das", "into", "jcxz", "lds", "les", "popa", "popad",
+    "popal", "popfd", "popfl", "pusha", "pushad", "pushal", "pushfd", "pushfl", "salc",
+}  # fmt: skip
+_STACK_32: Final = {"pushl", "popl", "calll", "retl", "leavel", "jmpl"}
+_SUFFIX_BITS: Final = {"b": 8, "w": 16, "l": 32, "q": 64}
+
+
+def explain(instruction: Instruction) -> Problem:
+    rules = rules_of(instruction.mnemonic, instruction.intel)
+    if not rules:
+        return _unknown_mnemonic(instruction)
+    readings = _readings(instruction)
+    if readings:
+        problem = _unknown_size(instruction, readings) or _out_of_range(instruction, readings)
+        if problem:
+            return problem
+    for simpler, problem in _simplifications(instruction):
+        if any(_registers_hold(reading, simpler) for reading in _readings(simpler)):
+            return problem
+    return _wrong_operands(instruction, rules)
+
+
+def _readings(instruction: Instruction) -> list[Reading]:
+    rules = rules_of(instruction.mnemonic, instruction.intel)
+    return fitting(rules, instruction, prefixes_of(instruction.prefixes))
+
+
+def _registers_hold(reading: Reading, instruction: Instruction) -> bool:
+    operands = instruction.operands
+    return all(each.slot.classes or each.holds(operands[each.position]) for each in reading.conditions)
+
+
+def _either(choices: list[str]) -> str:
+    *others, last = dict.fromkeys(choices)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def _unknown_mnemonic(instruction: Instruction) -> Problem:
+    name, intel = instruction.mnemonic, instruction.intel
+    if name in _REMOVED or name in _STACK_32:
+        hint = f"use `{name[:-1]}` with 64-bit operands" if name in _STACK_32 else ""
+        return Problem(f"`{name}` does not exist in 64-bit mode", hint, name)
+    if name in PREFIX_WORDS:
+        return Problem(f"`{name}` needs an instruction after it", word=name)
+    stem, suffix = split_suffix(name, False)
+    if suffix and rules_of(stem, intel):
+        if intel:
+            hint = f"write `{stem}`: a register, or a word such as `qword`, gives the size"
+            return Problem(f"`{name}` has a suffix of AT&T syntax, and this is Intel syntax", hint, name)
+        suffixes = [
+            each for rule in rules_of(stem, intel) for form in rule.forms for each in form.suffix.split()
+        ]
+        hint = "write " + _either([f"`{stem}{each}`" for each in ["", *suffixes]])
+        return Problem(f"`{stem}` does not take the suffix `{suffix}`", hint, name)
+    return Problem(f"unknown instruction `{name}`", suggest(name, all_mnemonics(intel)), name)
+
+
+def _unknown_size(instruction: Instruction, readings: list[Reading]) -> Problem | None:
+    possible = [each for each in readings if _registers_hold(each, instruction)]
+    narrowed = of_known_size(readings, instruction)
+    if not possible or len(sizes_of(narrowed)) == 1:
+        return None
+    name = instruction.mnemonic
+    choices = sorted(
+        sizes_of(narrowed or readings), key=lambda each: each.memory.memory_size if each.memory else 0
+    )
+    sizes = [each.memory.memory_size for each in choices if each.memory]
+    memories = [operand for operand in instruction.operands if isinstance(operand, Memory)]
+    if memories and memories[0].broadcast:
+        counts = [each.memory.memory_size // each.memory.broadcast_size for each in choices if each.memory]
+        hint = "write " + _either([f"`{{1to{count}}}`" for count in counts]) + " after the address"
+    elif memories and instruction.intel:
+        hint = (
+            "write " + _either([f"`{SIZE_WORDS.get(size, size)}`" for size in sizes]) + " before the address"
+        )
+    else:
+        suffixes = [each.form.suffix.rpartition(" ")[2] for each in choices]
+        hint = "write " + _either([f"`{_with_suffix(instruction, suffix)}`" for suffix in suffixes])
+    if narrowed:
+        return Problem(f"nothing gives the size of this `{name}`", hint, name)
+    size = next(abs(memory.size) for memory in memories if memory.size)
+    return Problem(f"`{name}` has no form for a variable of {size} bytes", hint, name)
+
+
+def _with_suffix(instruction: Instruction, suffix: str) -> str:
+    return instruction.mnemonic + ("d" if instruction.intel and suffix == "l" else suffix)
+
+
+def _out_of_range(instruction: Instruction, readings: list[Reading]) -> Problem | None:
+    readings = [each for each in of_known_size(readings, instruction) if _registers_hold(each, instruction)]
+    if not readings:
+        return None
+    operands = instruction.operands
+    if any(holds(reading, operands) for reading in readings):
+        address = next(operand for operand in operands if isinstance(operand, Memory))
+        message = f"the displacement {format_number(address.addend)} does not fit in 32 signed bits"
+        return Problem(
+            message, "it must be between -0x80000000 and 0x7fffffff; put a larger one in a register"
+        )
+    failed = [
+        condition
+        for reading in readings
+        for condition in reading.conditions
+        if not condition.holds(operands[condition.position])
+    ]
+    widest = max(failed, key=lambda condition: condition.slot.highest)
+    slot, value = widest.slot, operands[widest.position]
+    assert isinstance(value, Immediate)
+    if value.symbol:
+        return Problem(f"this operand of `{instruction.mnemonic}` must be a number, not an address")
+    hint = f"it must be between {format_number(slot.lowest)} and {format_number(slot.highest)}"
+    if slot.size == 8:
+        hint += ", as it is sign-extended from 32 bits\nonly `mov` to a register takes 64 bits: load it first"
+    return Problem(
+        f"the immediate {format_number(value.addend)} is out of range for `{instruction.mnemonic}`", hint
+    )
+
+
+def _copy(instruction: Instruction, **changes: object) -> Instruction:
+    copy = instruction.with_operands(instruction.operands)
+    for name, value in changes.items():
+        setattr(copy, name, value)
+    return copy
+
+
+def _with_memory(instruction: Instruction, memory: Memory, **changes: object) -> Instruction:
+    copy = memory.with_value(memory.symbol, memory.addend)
+    for name, value in changes.items():
+        setattr(copy, name, value)
+    return instruction.with_operands([copy if each is memory else each for each in instruction.operands])
+
+
+def _simplifications(instruction: Instruction) -> Iterator[tuple[Instruction, Problem]]:
+    """Changed instructions, each with the fault that the original has if the changed one is valid."""
+    name, intel = instruction.mnemonic, instruction.intel
+    if instruction.zeroing:
+        fault = (
+            "needs a mask, such as `{k1}`"
+            if instruction.mask is None
+            else f"cannot be used with this `{name}`"
+        )
+        yield _copy(instruction, zeroing=False), Problem(f"`{{z}}` {fault}", word="{z}")
+    if instruction.mask is not None:
+        yield _copy(instruction, mask=None, zeroing=False), Problem(f"this `{name}` cannot be masked")
+    else:
+        mask = REGISTERS["k1"]
+        hint = f"write `{{{spelled(mask, intel)}}}` after the destination"
+        yield _copy(instruction, mask=mask), Problem(f"this `{name}` needs a mask", hint)
+    if instruction.rounding:
+        word = "{" + instruction.rounding + "}"
+        hint = "it needs operands that are all registers, and vectors of 512 bits unless they are scalar"
+        problem = Problem(f"`{word}` cannot be used with this `{name}`", hint, word)
+        other = "rn-sae" if instruction.rounding == "sae" else "sae"
+        yield _copy(instruction, rounding=other), Problem(problem.message, f"it takes `{{{other}}}`", word)
+        yield _copy(instruction, rounding=""), problem
+    for word in instruction.prefixes:
+        others = tuple([each for each in instruction.prefixes if each != word])
+        yield _copy(instruction, prefixes=others), Problem(f"this `{name}` has no `{word}` form", word=word)
+    if instruction.indirect and not intel:
+        yield _copy(instruction, indirect=False), Problem(f"`{name}` cannot have a `*` operand", word="*")
+    for operand in instruction.operands:
+        if isinstance(operand, Memory):
+            yield from _memory_simplifications(instruction, operand)
+    stem, suffix = split_suffix(name, intel)
+    sized = [
+        each
+        for each in instruction.operands
+        if isinstance(each, Register) and each.kind <= registers.HIGH_BYTE
+    ]
+    if suffix in _SUFFIX_BITS and sized:
+        register = next((each for each in reversed(sized) if each.size * 8 != _SUFFIX_BITS[suffix]), sized[0])
+        word = spelled(register, intel)
+        message = (
+            f"the suffix of `{name}` means {_SUFFIX_BITS[suffix]} bits, but `{word}` has {register.size * 8}"
+        )
+        problem = Problem(message, f"write `{stem}`: the register gives the size", word)
+        if register.size * 8 != _SUFFIX_BITS[suffix]:
+            yield _copy(instruction, mnemonic=stem), problem
+
+
+def _memory_simplifications(
+    instruction: Instruction, memory: Memory
+) -> Iterator[tuple[Instruction, Problem]]:
+    name = instruction.mnemonic
+    if memory.broadcast:
+        for count in (2, 4, 8, 16, 32):
+            problem = Problem(f"this `{name}` has {count} elements", f"write `{{1to{count}}}`")
+            yield _with_memory(instruction, memory, broadcast=count), problem
+        yield (
+            _with_memory(instruction, memory, broadcast=0, size=0),
+            Problem(f"this `{name}` cannot broadcast"),
+        )
+    if instruction.intel and memory.size > 0:
+        unsized = _with_memory(instruction, memory, size=0)
+        slots = [reading.memory for reading in _readings(unsized) if reading.memory]
+        sizes = sorted(slot.broadcast_size if memory.broadcast else slot.memory_size for slot in slots)
+        words = [f"`{SIZE_WORDS[size]}`" for size in sizes if size in SIZE_WORDS]
+        word = SIZE_WORDS.get(memory.size, "")
+        hint = f"write {_either(words)}" if words else "leave the size out"
+        yield unsized, Problem(f"this `{name}` cannot work on {memory.size * 8} bits of memory", hint, word)
+    if memory.index is not None and memory.index.kind == registers.VECTOR:
+        word = spelled(memory.index, instruction.intel)
+        problem = Problem(f"`{word}` cannot be an index: `{name}` is not a gather or a scatter", word=word)
+        yield _with_memory(instruction, memory, index=registers.RAX), problem
+
+
+def _wrong_operands(instruction: Instruction, rules: list[Rule]) -> Problem:
+    name, intel, operands = instruction.mnemonic, instruction.intel, instruction.operands
+    counts = sorted(
+        {len(form.slots if rule.written is None else rule.written) for rule in rules for form in rule.forms}
+    )
+    hint = _valid_forms(instruction, rules)
+    if len(operands) not in counts:
+        wanted = _either([str(count) if count else "no" for count in counts])
+        return Problem(f"`{name}` takes {wanted} operand{'s' * (counts != [1])}, not {len(operands)}", hint)
+    for operand in operands:
+        if isinstance(operand, Register) and operand.kind == registers.POINTER:
+            word = spelled(operand, intel)
+            example = "lea rax, [rip]" if intel else "lea (%rip), %rax"
+            return Problem(f"`{word}` can only be the base of an address", f"`{example}` reads it", word)
+    general = [each for each in operands if isinstance(each, Register) and each.kind <= registers.HIGH_BYTE]
+    message = f"`{name}` has no form that takes {', '.join(map(_kind, operands))}"
+    if sum(isinstance(operand, Memory) for operand in operands) > 1:
+        message = f"`{name}` cannot have two operands in memory"
+    elif len(operands) > 1 and isinstance(operands[0 if intel else -1], Immediate):
+        order = "Intel syntax puts it first" if intel else "AT&T syntax puts it last"
+        message = f"the destination of `{name}` cannot be an immediate: {order}"
+    elif len(general) == 2 and general[0].size != general[1].size:
+        for one, other in (general, general[::-1]):
+            resized = [
+                registers.general(other.number, one.size) if each is other else each for each in operands
+            ]
+            if _readings(instruction.with_operands(resized)):
+                first, second = [f"`{spelled(each, intel)}` has {each.size * 8}" for each in general]
+                message = f"the operands of `{name}` differ in size: {first} bits, and {second}"
+    return Problem(message, hint)
+
+
+def _kind(operand: Operand) -> str:
+    if isinstance(operand, Register):
+        return f"r{operand.size * 8}" if operand.kind <= registers.HIGH_BYTE else operand.name
+    return "memory" if isinstance(operand, Memory) else "an immediate"
+
+
+def _valid_forms(instruction: Instruction, rules: list[Rule]) -> str:
+    """The forms that have most in common with what was written, in the table's order."""
+    name, intel = instruction.mnemonic, instruction.intel
+    likeness: dict[str, int] = {}
+    whole = [rule for rule in rules if rule.written is None]
+    for rule in whole or rules:
+        for form in rule.forms:
+            if not _is_shorthand(form, rule):
+                shown = name if whole else form.mnemonic
+                likeness[format_form(form, shown, intel)] = _likeness(form, instruction)
+    best = set(sorted(likeness, key=lambda text: -likeness[text])[:_MAX_FORMS_SHOWN])
+    lines = ["  " + text for text in likeness if text in best]
+    if len(likeness) > len(best):
+        lines.append(f"  and {len(likeness) - len(best)} more")
+    return "\n".join(["the valid forms are:", *lines])
+
+
+def _is_shorthand(form: forms.Form, rule: Rule) -> bool:
+    """Whether another form of the rule takes all that this one does."""
+    return any(
+        other is not form and len(other.slots) == len(form.slots) and all(map(_covers, other.slots, form.slots))
+        and other.operand_text != form.operand_text and other.traits | form.traits == other.traits
+        for other in rule.forms
+    )  # fmt: skip
+
+
+def _covers(wide: forms.Slot, narrow: forms.Slot) -> bool:
+    if wide.only is not None and wide.only is not narrow.only:
+        return False
+    same_register = narrow.kind == forms.NO_REGISTER or (wide.kind, wide.size) == (narrow.kind, narrow.size)
+    same_memory = narrow.memory_size == forms.NO_MEMORY or (
+        wide.memory_size == narrow.memory_size and wide.index_size == narrow.index_size
+        and wide.place != forms.ABSOLUTE
+    )  # fmt: skip
+    same_kind = (wide.place == forms.RELATIVE) == (narrow.place == forms.RELATIVE)
+    return same_register and same_memory and same_kind and wide.classes | narrow.classes == wide.classes
+
+
+def _likeness(form: forms.Form, instruction: Instruction) -> int:
+    written = instruction.operands if instruction.intel else instruction.operands[::-1]
+    score = 0
+    for slot, operand in zip(form.slots, written, strict=False):
+        if isinstance(operand, Register):
+            score += 2 * ((slot.kind, slot.size) == (operand.kind, operand.size))
+        else:
+            score += slot.memory_size >= 0 if isinstance(operand, Memory) else slot.classes != 0
+    return score
