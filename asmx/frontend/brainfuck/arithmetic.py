@@ -11,6 +11,7 @@ from asmx.frontend.brainfuck.polynomials import (
     add,
     as_constant,
     size,
+    with_tables_merged,
 )
 from asmx.frontend.brainfuck.runtime import Runtime
 from asmx.ir.portable import Builder, Value
@@ -41,7 +42,7 @@ class Arithmetic:
             for atom in monomial:
                 if atom.kind == NONZERO:
                     return self._choice(atom, value)
-        return self._sum(value)
+        return self._sum(with_tables_merged(value))
 
     def _choice(self, test: Atom, value: Polynomial) -> Value:
         """Splits the value into base + test * extra."""

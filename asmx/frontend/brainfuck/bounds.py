@@ -16,7 +16,10 @@ def place_checks(program: list[Node], tape_size: int, reach: int) -> list[Node]:
 def _body(nodes: list[Node], checked: list[Node], safe: Span, reach: int) -> Walk[Span]:
     for node in nodes:
         if isinstance(node, Stretch):
-            checked += _certain_checks(node, safe)
+            for check in _certain_checks(node, safe):
+                if checked and _subsumes(check, checked[-1]):
+                    checked.pop()
+                checked.append(check)
             safe = safe.joined(node.touched)
             checked += _conditional_checks(node, safe)
             if node.values:
@@ -64,6 +67,14 @@ def _may_check_late(loop: Loop, reach: int) -> bool:
 def _behind(safe: Span, direction: int) -> Span:
     """What stays safe while the pointer travels an unknown distance over the tape."""
     return Span(safe.low if direction >= 0 else 0, safe.high if direction <= 0 else 0)
+
+
+def _subsumes(check: Check, earlier: Node) -> bool:
+    return (
+        isinstance(earlier, Check)
+        and earlier.side == check.side
+        and (check.offset - earlier.offset) * check.side >= 0
+    )
 
 
 def _certain_checks(stretch: Stretch, safe: Span) -> list[Check]:

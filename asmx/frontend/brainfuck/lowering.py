@@ -102,7 +102,7 @@ class _Lowering:
             return cells.held.get(origin + offset) or b.load(I8, b.add(cells.pointer, origin + offset))
 
         safe = b.new_block("safe")
-        self._go_on_if(is_off_tape(check.offset), b.new_block("off_tape"), safe)
+        self._go_on_if(is_off_tape(check.offset), b.new_block("off_tape", cold=True), safe)
         if check.cases:
             arithmetic = Arithmetic(b, self.runtime, peek)
             fails = b.const(I1, 0)
@@ -111,7 +111,7 @@ class _Lowering:
                 fails = b.or_(
                     fails, touches if offset == check.offset else b.and_(is_off_tape(offset), touches)
                 )
-            self._go_on_if(fails, b.new_block("touched"), safe)
+            self._go_on_if(fails, b.new_block("touched", cold=True), safe)
         b.call(self.runtime.off_tape(check.side), [])
         b.unreachable()
         b.switch_to(safe)

@@ -79,6 +79,9 @@ def nonzero(value: Polynomial) -> Polynomial:
     if base is not None and all(atom.kind == NONZERO for atom in monomial):
         if_false, if_true = int(base != 0), int((base + coefficient) & 255 != 0)
         return add(constant(if_false), ((monomial, 1),), if_true - if_false)
+    if base is not None and len(monomial) == 1 and monomial[0].kind == LOOKUP:
+        table = bytes([(base + coefficient * entry) & 255 != 0 for entry in monomial[0].table])
+        return lookup(table, monomial[0].operand)
     return (((Atom(NONZERO, 0, value),), 1),)
 
 
@@ -105,6 +108,22 @@ def substitute(value: Polynomial, value_of: Callable[[int], Polynomial]) -> Poly
         for part, weight in product:
             terms[part] = terms.get(part, 0) + coefficient * weight
     return _canonical(terms)
+
+
+def with_tables_merged(value: Polynomial) -> Polynomial:
+    """The same value, with one lookup for each index that it looks up."""
+    tables: dict[Polynomial, list[tuple[bytes, int]]] = {}
+    terms = []
+    for monomial, coefficient in value:
+        if len(monomial) == 1 and monomial[0].kind == LOOKUP:
+            tables.setdefault(monomial[0].operand, []).append((monomial[0].table, coefficient))
+        else:
+            terms.append((monomial, coefficient))
+    merged = tuple(terms)
+    for index, parts in tables.items():
+        sums = [sum([table[entry] * factor for table, factor in parts]) & 255 for entry in range(256)]
+        merged = add(merged, lookup(bytes(sums), index))
+    return merged
 
 
 def size(value: Polynomial) -> int:
