@@ -52,6 +52,7 @@ class Template:
         self.instruction = instruction
         self.size = size
         self.detail = detail
+        self.patterns: object = None  # the assembler keeps its encodings here
         self.field_count: i64 = _FIELD_COUNTS[kind]
         if instruction is not None:
             for operand in instruction.operands:

@@ -1,0 +1,106 @@
+"""Assembles a program to an object file, and tells where each of its rows went."""
+
+from bisect import bisect_right
+
+from mypy_extensions import i64
+
+from asmx.backends.x86_64.contents import section_bytes
+from asmx.backends.x86_64.layout import ABSOLUTE, Layout
+from asmx.backends.x86_64.object_symbols import ObjectSymbols
+from asmx.backends.x86_64.relaxation import relax
+from asmx.backends.x86_64.relocations import Relocator
+from asmx.backends.x86_64.rows import read_rows
+from asmx.backends.x86_64.terms import Evaluator
+from asmx.diagnostics import Location
+from asmx.elf import objects
+from asmx.elf.objects import ObjectFile, Section
+from asmx.ir.program import Program
+from asmx.ir.sources import NOWHERE
+
+
+def assemble(program: Program, debug: bool = False) -> "Assembly":
+    """With `debug`, a program that has no line information of its own gets that of its source."""
+    layout = Layout(program, False)
+    read_rows(layout)
+    relax(layout)
+
+    target = ObjectFile(program.name)
+    for stream in layout.streams:
+        section = Section(stream.section.name, stream.section.type, stream.section.flags, stream.alignment)
+        section.entry_size = stream.section.entry_size
+        section.reserved = stream.size() if stream.zeroed else 0
+        target.add_section(section)
+    symbols = ObjectSymbols(layout, target)
+    relocator = Relocator(layout, symbols)
+    symbols.add_all(relocator.evaluator())
+    for stream in layout.streams:
+        section = target.sections[stream.number + 1]
+        section.group = symbols.group_signature(stream)
+        section.data = section_bytes(layout, stream, relocator)
+    layout.raise_errors()
+    return Assembly(layout, symbols, relocator.evaluator())
+
+
+class Assembly:
+    """An object file, and the places of its program's rows. Sections have their numbers in the object."""
+
+    def __init__(self, layout: Layout, symbols: ObjectSymbols, evaluator: Evaluator) -> None:
+        self.program = layout.program
+        self.layout = layout
+        self.object = symbols.target
+        self._symbols = symbols
+        self._evaluator = evaluator
+        self.object.locate_use = self._locate_use
+        self.object.locate_definition = self._locate_definition
+
+    def place(self, row: i64) -> tuple[int, int, int]:
+        """The section, offset and size of a row."""
+        layout = self.layout
+        stream = layout.stream_of(row)
+        offset = layout.offset(stream, row)
+        size = layout.offset(stream, row + 1) - offset if layout.stream_of(row + 1) is stream else 0
+        return stream.number + 1, offset, size
+
+    def row_bytes(self, row: i64) -> bytes:
+        """Fields that the linker will fill are zero. A row of a zeroed section has no bytes."""
+        section, offset, size = self.place(row)
+        return self.object.sections[section].data[offset : offset + size]
+
+    def row_at(self, section: int, offset: int) -> int | None:
+        """The row that made the byte at an offset."""
+        layout = self.layout
+        if not 0 < section <= len(layout.streams):
+            return None
+        stream = layout.streams[section - 1]
+        if not 0 <= offset < stream.size():
+            return None
+        runs = layout.runs(stream)
+        first, end = runs[bisect_right(runs, offset, key=lambda run: layout.offset(stream, run[0])) - 1]
+        return first + bisect_right(range(first, end), offset, key=lambda row: layout.offset(stream, row)) - 1
+
+    def symbol_place(self, symbol: i64) -> tuple[int, int]:
+        """The section and value of any of the program's symbols, as an object's symbol table gives them."""
+        section = i64(self.layout.symbol_section[symbol])
+        if section >= 0:
+            return section + 1, self.layout.value(symbol)
+        if section == ABSOLUTE:
+            return objects.ABSOLUTE, self.layout.value(symbol)
+        number = i64(self._symbols.numbers[symbol])
+        return self.object.symbols.section[number], self.object.symbols.value[number]
+
+    def meaning(self, symbol: i64) -> tuple[int, int, int]:
+        """A symbol as one symbol, less another, plus a number. Neither is a Term, and either may be 0."""
+        value = self._evaluator.of_symbol(symbol, NOWHERE)
+        assert value is not None
+        return value.plus, value.minus, value.number
+
+    def _locate_use(self, section: int, offset: int, name: str) -> Location | None:
+        row = self.row_at(section, offset)
+        return None if row is None else self._locate(self.program.row_position[row], name)
+
+    def _locate_definition(self, number: int) -> Location | None:
+        symbol = i64(self._symbols.origins[number])
+        return self._locate(self.program.symbols.position[symbol], self.program.symbols.name(symbol))
+
+    def _locate(self, position: int, word: str) -> Location | None:
+        return None if position == NOWHERE else self.program.sources.locate(position, word)

@@ -1,0 +1,1 @@
+"""Unwind tables and debugging information, in the DWARF format."""
