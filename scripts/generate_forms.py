@@ -35,7 +35,7 @@ FORMS_HEAD = """\
 #   suffix    The AT&T suffixes that name the form.
 #   traits    The prefixes and decorations that it allows; {k}!: needs a mask; {vex}: EVEX is the default;
 #             sized: taken only if a size asks for it; distinct, distinct1: all registers, or the first,
-#             must differ; sib, norip: limits on the address; address: a register is as wide as the
+#             must differ; sib, norip, a64: limits on the address; address: a register is as wide as the
 #             address; *: an indirect branch.
 #   writes    Registers that it may change besides its operands.
 #   feature   CPUID features.
@@ -204,7 +204,8 @@ def traits_of(name: str, mnemonic: str, feature: str, info: iced.OpCodeInfo) -> 
         and "rep",
         info.can_use_bnd_prefix and "bnd",
         info.can_use_notrack_prefix and "notrack",
-        info.can_use_xrelease_prefix and not info.can_use_lock_prefix and "xrelease",
+        info.can_use_xacquire_prefix and "xacquire",
+        info.can_use_xrelease_prefix and "xrelease",
         info.can_use_op_mask_register and masks,
         info.can_use_zeroing_masking and "{z}",
         info.can_use_rounding_control and not info.ignores_rounding_control and "{er}",
@@ -214,6 +215,7 @@ def traits_of(name: str, mnemonic: str, feature: str, info: iced.OpCodeInfo) -> 
         info.requires_unique_dest_reg_num and not info.requires_unique_reg_nums and "distinct1",
         "SIBMEM" in kinds and "sib",
         re.search(r"SIBMEM|MEM_MIB|\bMEM_MPX", kinds) and "norip",
+        feature == "MPX" and "a64",
         "REG_MEM" in kinds and "address",
         re.fullmatch("l?(call|jmp)", mnemonic) and "BR" not in kinds and "*",
         re.search("SEG_RSI|ES_RDI|SEG_RBX", kinds) and "string",
@@ -236,16 +238,12 @@ def row_of(name: str, info: iced.OpCodeInfo) -> Row:
     return Row(mnemonic, operands, places, access, *mode_and_opcode(info), suffix, traits, writes, feature)
 
 
-def adjusted(row: Row, change: dict[str, object]) -> Row:
-    operands = row.operands
-    if change.get("memory") is False:
-        operands = re.sub(r"/m\d+", "", operands)
-    if change.get("register") is False:
-        operands = re.sub(r"r\d+/", "", operands)
-    if "source" in change:
-        operands = f"{operands.split(', ')[0]}, {change['source']}"
-    mode = words(*[word for word in row.mode.split() if word != change.get("drop")])
-    return replace(row, operands=operands, mode=mode)
+def adjusted(name: str, row: Row) -> list[Row]:
+    for pattern, changes in preferences.ADJUSTED.items():
+        if re.fullmatch(pattern, name):
+            lines = [re.sub(*change, "\t".join(astuple(row))) for change in changes]
+            return [Row(*[words(*column.split()) for column in line.split("\t")]) for line in lines]
+    return [row]
 
 
 def length(row: Row) -> int:
@@ -278,9 +276,8 @@ def form_rows() -> list[Row]:
         name, info = name.lower(), iced.OpCodeInfo(code)
         usable = info.is_instruction and info.mode64 and info.encoding != iced.EncodingKind.MVEX
         if usable and not preferences.LEFT_OUT.fullmatch(name):
-            row = row_of(name, info)
-            changes = next((v for key, v in preferences.ADJUSTED.items() if re.fullmatch(key, name)), [{}])
-            ranked += [(adjusted(row, each), bool(preferences.PREFERRED.fullmatch(name))) for each in changes]
+            preferred = bool(preferences.PREFERRED.fullmatch(name))
+            ranked += [(row, preferred) for row in adjusted(name, row_of(name, info))]
 
     def order(entry: tuple[Row, bool]) -> tuple[str, int, int, bool]:
         row, preferred = entry

@@ -11,7 +11,8 @@ from asmx.isa.registers import REGISTERS, Operand, Register
 
 CHECKED_TRAITS: Final = (
     forms.DISTINCT | forms.DISTINCT_DESTINATION | forms.NO_RIP | forms.ADDRESS_REGISTER | forms.STRING
-)
+    | forms.WIDE_ADDRESS
+)  # fmt: skip
 
 
 def spelled(register: Register, intel: bool) -> str:
@@ -112,6 +113,8 @@ def check_traits(form: Form, operands: list[Operand], intel: bool) -> None:
         base = addresses[0].base
         if base is not None and base.kind == registers.POINTER:
             raise _about(base, intel, f"cannot be the base in `{form.mnemonic}`")
+    if form.traits & forms.WIDE_ADDRESS and addresses and address_size(addresses[0]) == 4:
+        raise Problem(f"`{form.mnemonic}` cannot have a 32-bit address")
     if form.traits & forms.ADDRESS_REGISTER:
         pointer = _registers_of(operands)[0]
         if address_size(addresses[0]) not in (0, pointer.size):
@@ -138,7 +141,7 @@ def _check_string(form: Form, memory: Memory, wanted: Memory, intel: bool) -> No
 
 
 def check_prefixed_address(memory: Memory, form: Form, wishes: Prefixes, intel: bool) -> None:
-    if wishes.address32 and address_size(memory) == 8 and not form.traits & forms.STRING:
+    if wishes.address32 and address_size(memory) == 8:
         raise Problem("`addr32` cannot be used with 64-bit registers in the address", word="addr32")
     segment = overriding_segment(memory)
     if segment is not None and wishes.segment is not None and segment is not wishes.segment:

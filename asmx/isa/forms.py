@@ -48,12 +48,14 @@ INDIRECT: Final = 1 << 16
 STRING: Final = 1 << 17
 BARE_PREFIX: Final = 1 << 18
 LATE_VEX: Final = 1 << 19
+WIDE_ADDRESS: Final = 1 << 20
+ACQUIRING: Final = 1 << 21
 TRAITS: Final = {
     "lock": LOCKABLE, "rep": REPEATABLE, "bnd": BOUNDED, "notrack": UNTRACKABLE, "xrelease": RELEASING,
     "{k}": MASKABLE, "{k}!": MASKABLE | NEEDS_MASK, "{z}": ZEROABLE, "{er}": ROUNDS, "{sae}": SUPPRESSES,
     "sized": ON_REQUEST, "distinct": DISTINCT, "distinct1": DISTINCT_DESTINATION, "sib": NEEDS_SIB,
     "norip": NO_RIP, "address": ADDRESS_REGISTER, "*": INDIRECT, "string": STRING, "prefix": BARE_PREFIX,
-    "{vex}": LATE_VEX,
+    "{vex}": LATE_VEX, "a64": WIDE_ADDRESS, "xacquire": ACQUIRING,
 }  # fmt: skip
 
 NO_REGISTER: Final = -1

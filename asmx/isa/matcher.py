@@ -277,7 +277,7 @@ def _checked(reading: Reading, selection: _Selection, instruction: Instruction, 
     if form.traits & checks.CHECKED_TRAITS:
         checks.check_traits(form, operands, intel)
     if wishes is not NO_PREFIXES:
-        wishes.check(form, len(operands) > 0 and isinstance(operands[0], Memory))
+        wishes.check(form, operands)
         for operand in instruction.operands:
             if isinstance(operand, Memory):
                 checks.check_prefixed_address(operand, form, wishes, intel)

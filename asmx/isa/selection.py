@@ -60,7 +60,7 @@ def fitting(rules: list[Rule], instruction: Instruction, wishes: Prefixes) -> li
         if rule.written is not None and len(rule.written) != count:
             continue
         for form in rule.forms:
-            if len(form.slots) == (count if rule.arranged is None else len(rule.arranged)):
+            if rule.written is not None or len(form.slots) == count:
                 reading = _read(rule, form, instruction)
                 if reading is not None and _allows_decorations(form, instruction, wishes):
                     readings.append(reading)
@@ -84,7 +84,7 @@ def _read(rule: Rule, form: Form, instruction: Instruction) -> Reading | None:
         position: i64 = index
         if written is not None and arranged is not None:
             name = arranged[index]
-            if name not in written or len(name) > 1:
+            if name not in written:
                 implied = _implied(name, slot)
                 if implied is None or not _fits(slot, implied, form, instruction):
                     return None
@@ -103,7 +103,11 @@ def _read(rule: Rule, form: Form, instruction: Instruction) -> Reading | None:
             slot = slot_of(name, "-", "r")
             if not _fits(slot, operands[position], form, instruction):
                 return None
-            reading.conditions.append(Condition(position, slot))
+            operand = operands[position]
+            if isinstance(operand, Memory) and operand.size != slot.memory_size:
+                return None
+            if slot.only is not None:
+                reading.conditions.append(Condition(position, slot))
     return reading
 
 
@@ -165,8 +169,9 @@ def is_absolute(memory: Memory) -> bool:
 def _fits_memory(slot: Slot, memory: Memory, form: Form, instruction: Instruction) -> bool:
     if slot.memory_size == forms.NO_MEMORY or (slot.place == forms.ABSOLUTE and not is_absolute(memory)):
         return False
-    if form.traits & forms.INDIRECT and is_target(memory, instruction):
-        return False
+    if form.traits & forms.INDIRECT and not instruction.indirect and is_absolute(memory):  # noqa: SIM102
+        if not instruction.intel or is_target(memory, instruction):
+            return False
     index = memory.index
     if index is not None and index.kind == registers.VECTOR:
         if index.size != slot.index_size or (index.number >= 16 and form.mode.scheme != forms.EVEX):
@@ -202,8 +207,7 @@ def _allows_decorations(form: Form, instruction: Instruction, wishes: Prefixes) 
 
 def _is_wished(reading: Reading, instruction: Instruction, wishes: Prefixes) -> bool:
     if reading.memory is not None:
-        # With a 32-bit address, the accumulator's own form of `mov` is the shorter.
-        return wishes.address32 and reading.memory.place == forms.ABSOLUTE
+        return wishes.absolute and reading.memory.place == forms.ABSOLUTE
     place = forms.MODRM_REG if wishes.direction == prefixes.WANTS_LOAD else forms.MODRM_RM
     destination = 0 if instruction.intel else len(instruction.operands) - 1
     both = reading.position_in(forms.MODRM_REG) >= 0 and reading.position_in(forms.MODRM_RM) >= 0

@@ -9,7 +9,10 @@ from asmx.isa.table import FORMS, SPELLINGS, forms_of
 _ATT_SUFFIXES: Final = ["b", "w", "l", "q", "s", "t", "x", "y", "z", "ll"]
 _INTEL_SUFFIXES: Final = {"b": "b", "w": "w", "d": "l", "q": "q"}
 # AT&T syntax keeps Intel's order of operands for these.
-_SAME_ORDER: Final = frozenset(["enter", "invlpga", "monitor", "monitorx", "mwait", "mwaitx"])
+_SAME_ORDER: Final = frozenset([
+    "enter", "invlpga", "invlpgb", "monitor", "monitorx", "mwait", "mwaitx", "pvalidate", "rmpadjust",
+    "rmpquery", "rmpupdate",
+])  # fmt: skip
 # An old slip that AT&T syntax keeps: with %st(i) as the destination, these have each other's names.
 _SWAPPED: Final = {
     "fsub": "fsubr", "fsubr": "fsub", "fsubp": "fsubrp", "fsubrp": "fsubp",
@@ -38,7 +41,10 @@ def rules_of(name: str, intel: bool) -> list[Rule]:
     rules = _rules(name, intel, "")
     stem, suffix = split_suffix(name, intel)
     if suffix:
-        rules += _rules(stem, intel, suffix)
+        suffixed = _rules(stem, intel, suffix)
+        if intel and rules:  # `movsd` is also `movs` of a dword, but `shld` is no `shl`
+            suffixed = [rule for rule in suffixed if rule.forms[0].traits & forms.STRING]
+        rules += suffixed
         if name.endswith("ll") and not intel:
             rules += _rules(name[:-2], intel, "ll")
     return rules
@@ -73,8 +79,10 @@ def _rules(name: str, intel: bool, suffix: str) -> list[Rule]:
             rules.append(Rule(choices, None, None, wanted))
         elif choices:
             names = written.split(", ") if written else []
-            rule = Rule(choices, names, arranged.split(", ") if arranged else [], wanted)
-            (special if any(len(each) > 1 for each in names) else rules).append(rule)
+            places = arranged.split(", ") if arranged else []
+            rule = Rule([form for form in choices if len(form.slots) == len(places)], names, places, wanted)
+            if rule.forms:
+                (special if any(len(each) > 1 for each in names) else rules).append(rule)
     return special + rules
 
 

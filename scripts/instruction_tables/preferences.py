@@ -9,7 +9,7 @@ LEFT_OUT = re.compile(
     | (lldt|ltr|verr|verw|lmsw)_r(32|64)m16 | l[sfg]s_r64_m1664 | (call|jmp)_m1664
     | (monitorx?|vmrun|vmload|vmsave|invlpga|invlpgb|clzero|pvalidate)d
     | (montmul|xsha\d+|xstore|xcrypt...)_32 | (via_undoc|ccs|xsha512|xstore_alt).*
-    | (rd|wr)udbg | pcommit | getsecq""",
+    | (rd|wr)udbg | pcommit | .*vmovw_.*r64.* | (tpause|umwait)_r64 | getsecq""",
     re.VERBOSE,
 )
 
@@ -31,13 +31,13 @@ SUFFIXED = re.compile(
     | ud[01] | lar | lsl | l[sfg]s | [sl][gil]dt | [sl]msw | str | ltr | ver[rw] | lkgs | bswap | crc32
     | ad[co]x | andn | bextr | bl[sc].* | t1mskc | tzmsk | bzhi | mulx | pdep | pext | rorx | s(ar|hl|hr)x
     | ptwrite | vmread | vmwrite | loop.* | v?cvtu?si2s[sdh] | v?cvtt?s[sd]2si | v?pcmpestr[im]
-    | v?movmskp[sd] | v?pmovmskb | v?p(ext|ins)rw | a(add|and|x?or) | cmp.{1,3}xadd""",
+    | v?movmskp[sd] | v?pmovmskb""",
     re.VERBOSE,
 )
 
 # Forms that are taken only when a suffix or a size asks for them: the others have the natural size.
 SIZED = re.compile(
-    r"""(push|pop|call|jmp)_(rm16|imm16|m1616) | (push|pop|enter|leave|retn|retf|iret)f?w.* | retfq.*
+    r"""(push|pop|call|jmp)_(rm16|imm16|m1616) | (push|pop|enter|leave|retn|retf|iret)f?w.*
     | .*_m(14|94)byte | loop.*_ecx | .*pcmpestr[im]64.*""",
     re.VERBOSE,
 )
@@ -58,18 +58,24 @@ PREFERRED = re.compile(
     re.VERBOSE,
 )
 
-# Changes to the columns of a form; each change in a list makes one row.
-_NARROW = {"drop": "W", "memory": False}
+# Changes to the row of a form, as a pattern and its replacement; each in a list makes one row.
+_UNCHANGED = ("^$", "")
+_NO_MEMORY = (r"/m\d+", "")
+_NARROW = (r"/m\d+|(?<=[\t ])W(?=[\t ])", "")
 ADJUSTED = {
     # A 64-bit register that is only zero-extended needs no REX.W.
-    r".*(pextr[bw]|pinsr[bw]|extractps|movmskp[sd]|pmovmskb|vmovw|tpause|umwait)_.*r64.*": [_NARROW],
-    # A selector in memory is 16 bits wide without a prefix.
-    r"mov_rm16_sreg|(sldt|str|smsw)_rm16": [{"memory": False}, {"drop": "o16", "register": False}],
-    r"(mov_sreg|lldt|ltr|verr|verw|lmsw|lkgs)_rm16": [{"drop": "o16"}],
+    r".*(pextr[bw]|pinsr[bw]|extractps|movmskp[sd]|pmovmskb)_.*r64.*": [_NARROW],
     r"mov_r(32|64)m16_sreg|(mov_sreg|sldt|str|lkgs)_r(32|64)m16": [_NARROW],
-    r"smsw_r(32|64)m16": [{"memory": False}],
-    r"l(ar|sl)_r(32|64)_.*": [{}, {"source": "r16"}],
-    r"movsxd_r16_rm16": [{"source": "r32/m32"}],
+    # A selector in memory is 16 bits wide without a prefix.
+    r"mov_rm16_sreg|(sldt|str|smsw)_rm16": [_NO_MEMORY, ("r16/|o16", "")],
+    r"(mov_sreg|lldt|ltr|verr|verw|lmsw|lkgs)_rm16": [("o16", "")],
+    r"smsw_r(32|64)m16": [_NO_MEMORY],
+    r"l(ar|sl)_r(32|64)_.*": [_UNCHANGED, (r"r\d+/m16", "r16")],
+    r"movsxd_r16_rm16": [("r16/m16", "r32/m32")],
+    r"xop_(lwpins|lwpval|bextr)_r64.*": [("imm32", "imm32s64")],
+    r"jmp_rel.*": [(r"\tq\t", "\t\t")],
+    # These never name st(0).
+    r"f(xch|u?comp?)_st0_sti": [(r"st, st\(i\)\t-O\t\w+ ", "st(i)\tO\t")],
 }
 
 # Rows that iced has no code for: mnemonic, operands, places, access, mode, opcode, suffix, traits.

@@ -1,7 +1,8 @@
 """Other ways to write the forms: aliases, AT&T names, pseudo-ops and operands that may be left out.
 
 A rule is `[syntax:] names [operands] -> mnemonic [operands] [| part of a form's operands] [: suffix]`.
-Operands are in Intel's order. Letters stand for what was written, `_` for the one operand that the
+Operands are in Intel's order. Letters, registers and classes such as `r64` stand for what was written,
+`_` for the one operand that the
 form allows there, and `*` for all operands unchanged. `{a,b}` makes one rule for each choice.
 Without `: suffix` a name takes the suffixes of its form; `: -` allows none.
 """
@@ -12,7 +13,8 @@ sal * -> shl *
 sal a -> shl a, 1
 {shld,shrd} a, b -> {} a, b, cl
 imul a, b -> imul a, a, b
-{test,xchg} a, b -> {} b, a
+test a, b -> test b, a | , r
+xchg a, b -> xchg b, a
 xchg eax, eax -> xchg eax, eax | r32/m32
 xchg rax, rax -> nop
 xchgq rax, rax -> nop : -
@@ -24,23 +26,22 @@ xchg {ax,eax,rax}, a -> xchg a, {} | , {}
 clr a -> xor a, a
 movabs * -> mov * | imm64
 movabs * -> mov * | moffs
-movd * -> movq * | r64/ : -
-vmovd a, b -> vmovq a, b | r64/ : -
+{,v}movd r64, a -> {}movq r64, a : -
+{,v}movd a, r64 -> {}movq a, r64 : -
+intel: movd m64, a -> movq m64, a | r64 : -
+intel: movd a, m64 -> movq a, m64 | r64 : -
 movsx * -> movsxd *
-movsxl * -> movsxd * : -
+att: movsxl * -> movsxd * | r64 : -
 in a -> in _, a
 out a -> out a, _
 xlat -> xlat _
 ud2a -> ud2
 ud2b * -> ud1 *
 fwait -> wait
-icebp -> int1
 loopz * -> loope *
 loopnz * -> loopne *
 lret * -> retf *
-intel: retn * -> ret *
-intel: call a -> lcall a | m48
-intel: jmp a -> ljmp a | m48
+intel: {call,jmp} m48 -> l{} m48 | m48 : -
 
 cbtw -> cbw
 cwtl -> cwde
@@ -48,15 +49,14 @@ cltq -> cdqe
 cwtd -> cwd
 cltd -> cdq
 cqto -> cqo
-movsb * -> movsx * | /m8 : -
-movsw * -> movsx * | /m16 : -
-movsl * -> movsxd * | r64 : -
-movzb * -> movzx * | /m8 : -
-movzw * -> movzx * | /m16 : -
+mov{s,z}b * -> mov{}x * | /m8 : -
+mov{s,z}w * -> mov{}x * | r32, r16 : -
+mov{s,z}w * -> mov{}x * | r64, r16 : -
+att: movsl * -> movsxd * | r64 : -
 mov{s,z}bw * -> mov{}x * | r16, r8 : -
-mov{s,z}bl * -> mov{}x * | r32, r8 : -
+att: mov{s,z}bl * -> mov{}x * | r32, r8 : -
 mov{s,z}bq * -> mov{}x * | r64, r8 : -
-mov{s,z}wl * -> mov{}x * | r32, r16 : -
+att: mov{s,z}wl * -> mov{}x * | r32, r16 : -
 mov{s,z}wq * -> mov{}x * | r64, r16 : -
 movslq * -> movsxd * | r64 : -
 
@@ -73,14 +73,19 @@ mwait rax, rcx -> mwait
 mwaitx eax, ecx, ebx -> mwaitx
 mwaitx rax, rcx, rbx -> mwaitx
 {vmrun,vmload,vmsave,clzero,psmash} rax -> {}
+{invlpgb,pvalidate} rax, ecx, edx -> {}
+{rmpadjust,rmpquery} rax, rcx, rdx -> {}
+rmpupdate rax, rcx -> rmpupdate
 invlpga rax, ecx -> invlpga
 skinit eax -> skinit
 {fxsave,fxrstor,xsave,xrstor,xsaveopt}q * -> {}64 *
 {xstorerng,xstore-rng} -> xstore
+xcrypt-{ecb,cbc,ctr,cfb,ofb} -> xcrypt{}
 
-{fadd,fmul,fsub,fsubr,fdiv,fdivr,fcom,fcomp,fucom,fucomp,fxch} a -> {} _, a
+{fadd,fmul,fsub,fsubr,fdiv,fdivr} a -> {} _, a
 {fcomi,fcomip,fucomi,fucomip} a -> {} _, a
-{fcom,fcomp,fucom,fucomp,fxch,fcomi,fcomip,fucomi,fucomip} -> {} _, st(1)
+{fcom,fcomp,fucom,fucomp,fxch} -> {} st(1)
+{fcomi,fcomip,fucomi,fucomip} -> {} _, st(1)
 {faddp,fmulp,fsubp,fsubrp,fdivp,fdivrp} a -> {} a, _
 {faddp,fmulp,fsubp,fsubrp,fdivp,fdivrp} -> {} st(1), _
 {fadd,fmul,fsub,fsubr,fdiv,fdivr} -> {}p st(1), _
