@@ -106,7 +106,7 @@ class Merged(Content):
 
 def whole(b: Builder, low: Content, high: Content, type: Type) -> Value:
     """The first bytes of a register whose two halves have these contents."""
-    if type.size <= XMM_SIZE or (low is high and not isinstance(low, Merged)):
+    if type.size <= XMM_SIZE or low is high:
         return low.low(b, type)
     half = filling(type.lane, XMM_SIZE)
     return joined(b, low.low(b, half), high.upper(b, half))

@@ -33,3 +33,9 @@ class Helpers:
             contents = make()
             self._tables[name] = self.module.add_data("x86_" + name, len(contents), contents, writable=False)
         return b.address(self._tables[name])
+
+    def scratch(self, b: Builder, name: str = "scratch") -> Value:
+        """The address of eight writable bytes. An access that must not happen goes to the nameless ones."""
+        if name not in self._tables:
+            self._tables[name] = self.module.add_data("x86_" + name, 8)
+        return b.address(self._tables[name])
