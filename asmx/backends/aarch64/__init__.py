@@ -1,0 +1,1 @@
+"""AArch64: the encoder, and the code generator."""
