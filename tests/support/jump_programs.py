@@ -47,6 +47,7 @@ class JumpProgram:
     def add_random(self, rng: random.Random, length: int) -> None:
         """Most targets are about as far away as a short jump reaches."""
         self.start_section()
+        self.skip(200)  # no target lies before the section
         labels = self.new_labels(length)
         filler = rng.choice([2, 10, 30, 60])
         alignments = rng.choice([0, 0.05, 0.3])

@@ -37,6 +37,10 @@ def assemble(program: Program, debug: bool = False) -> "Assembly":
         section = target.sections[stream.number + 1]
         section.group = symbols.group_signature(stream)
         section.data = section_bytes(layout, stream, relocator)
+    if debug or len(layout.unwind_rows) or len(layout.line_rows) or program.line_files:
+        from asmx.backends.x86_64.debugging import add_dwarf
+
+        add_dwarf(layout, symbols, debug)
     layout.raise_errors()
     return Assembly(layout, symbols, relocator.evaluator())
 

@@ -36,8 +36,7 @@ def section_bytes(layout: Layout, stream: Stream, resolver: Resolver) -> bytes:
     piece: i64 = 0
     for reference in range(len(stream.reference_row)):
         row = i64(stream.reference_row[reference])
-        while piece < len(stream.row) and i64(stream.row[piece]) < row:
-            piece += 1
+        piece = stream.pieces_before(row, piece)
         start = i64(layout.row_at[row]) + stream.shift[piece]
         resolver.resolve(stream, code, row, stream.reference_slots[reference], start)
     return code.getvalue()

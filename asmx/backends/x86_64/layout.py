@@ -13,7 +13,7 @@ from mypy_extensions import i32, i64, u8
 
 from asmx.backends.x86_64.patterns import Pattern, Slot
 from asmx.diagnostics import Problem, Report
-from asmx.ir.program import EXECUTABLE, NOBITS, Program, Section
+from asmx.ir.program import EXECUTABLE, INSTRUCTION, LINE, NOBITS, Program, Section
 from asmx.ir.symbols import GLOBAL, INDIRECT_FUNCTION, LOCAL
 
 MAX_CONTENTS: Final = 1 << 29  # bytes in all sections that a file holds
@@ -78,6 +78,12 @@ class Stream:
 
     def piece_size(self, piece: i64) -> i64:
         return self.shift[piece + 1] - self.shift[piece]
+
+    def pieces_before(self, row: i64, at_least: i64) -> i64:
+        """For those who go through rows in order, and know the answer for the one before."""
+        while at_least < len(self.row) and i64(self.row[at_least]) < row:
+            at_least += 1
+        return at_least
 
     def address(self, piece: i64) -> i64:
         """Where a piece is, as far as an alignment can tell."""
@@ -163,6 +169,15 @@ class Layout:
     def offset(self, stream: Stream, row: i64) -> i64:
         """Where a row of a stream starts, which is also where the row before it ends."""
         return i64(self.row_at[row]) + stream.shift[count_below(stream.row, row)]
+
+    def line_anchor(self, row: i64) -> i64:
+        """The row that a LINE row describes. Unless it has a view, it waits for an instruction."""
+        program = self.program
+        if program.symbol(row, 4) == 0 and program.addend(row, 4) == 0:
+            for following in range(row + 1, len(program.row_template)):
+                if program.template(following).kind in (INSTRUCTION, LINE):
+                    return following
+        return row
 
     def jumps_directly(self, symbol: i64, through_plt: bool) -> bool:
         """Whether a jump may go to the definition here, though the linker might prefer another."""

@@ -178,8 +178,9 @@ def _number_views(layout: Layout) -> None:
     views = vec[i64]([0] * len(layout.streams))
     for entry in layout.line_rows:
         row = i64(entry)
-        stream = layout.stream_of(row)
-        offset, symbol = layout.offset(stream, row), program.symbol(row, 4)
+        anchor = layout.line_anchor(row)
+        stream = layout.stream_of(anchor)
+        offset, symbol = layout.offset(stream, anchor), program.symbol(row, 4)
         restarts = offset != offsets[stream.number] or (symbol == 0 and program.addend(row, 4) == -1)
         views[stream.number] = 0 if restarts else views[stream.number] + 1
         offsets[stream.number] = offset

@@ -14,14 +14,13 @@ from asmx.backends.x86_64.object_symbols import ObjectSymbols
 from asmx.backends.x86_64.patterns import Slot
 from asmx.backends.x86_64.references import Resolver
 from asmx.diagnostics import Problem
+from asmx.elf.dwarf.output import ABSOLUTE_RELOCATIONS, RELATIVE_RELOCATIONS
 from asmx.elf.format import SHF_MERGE, SHF_TLS, STT_TLS
 from asmx.ir.arithmetic import to_field
 from asmx.ir.program import INSTRUCTION
 from asmx.ir.symbols import INDIRECT_FUNCTION, LOCAL, TEMPORARY
 
 # Relocation types of the x86-64 psABI, by the size of their field.
-_ABSOLUTE: Final = {1: 14, 2: 12, 4: 10, 8: 1}
-_RELATIVE: Final = {1: 15, 2: 13, 4: 2, 8: 24}
 _GOT_RELATIVE: Final = {4: 26, 8: 29}
 _PLT32: Final = 4
 _SIGN_EXTENDED: Final = 11
@@ -86,12 +85,12 @@ class Relocator(Resolver):
             type = (
                 _SIGN_EXTENDED
                 if slot.size == 4 and slot.hole.signed
-                else _by_size(_ABSOLUTE, slot, "an address")
+                else _by_size(ABSOLUTE_RELOCATIONS, slot, "an address")
             )
         elif slot.hole.branch and slot.size == 4 and addend == -4 and self._is_foreign(symbol):
             type = _PLT32
         else:
-            type = _by_size(_RELATIVE, slot, "an address")
+            type = _by_size(RELATIVE_RELOCATIONS, slot, "an address")
 
         if local and direct and self._may_name_section(section, addend != 0 or relative):
             number = self.symbols.of_section(section + 1) if section >= 0 else 0
