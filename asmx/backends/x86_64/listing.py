@@ -182,11 +182,9 @@ class _Listing:
             return symbols.name(symbol) or f".L{symbol}"
         plus, minus, number = self.assembly.meaning(symbol)
         text = (self._name(plus) if plus else "") + ("-" + self._name(minus) if minus else "")
-        return (
-            text
-            + ("+" if text and number > 0 else "")
-            + (format_number(number) if number or not text else "")
-        )
+        if text and number == 0:
+            return text
+        return text + ("+" if text and number > 0 else "") + format_number(number)
 
     def _enter(self, row: i64) -> i64:
         """Returns the row's offset, after a heading if its section is not the last one's."""
