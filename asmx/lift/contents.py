@@ -4,10 +4,13 @@ After `addsd`, the register is a double and "the rest of what was there". The tw
 something reads the whole register, so scalar code stays scalar.
 """
 
+from collections.abc import Callable
+from typing import Final
+
 from asmx.ir.portable import Builder, Value
 from asmx.ir.portable.types import I64, INTEGERS, Type, vector
 
-XMM_SIZE = 16
+XMM_SIZE: Final = 16
 
 
 def filling(lane: Type, size: int) -> Type:
@@ -32,6 +35,16 @@ def joined(b: Builder, low: Value, high: Value) -> Value:
     return b.shuffle(low, high, list(range(2 * low.type.lanes)))
 
 
+def by_halves(b: Builder, rule: Callable[..., Value], *values: Value) -> Value:
+    """Applies a rule for 16 bytes to each half of values that may have 32."""
+    if values[0].type.size == XMM_SIZE:
+        return rule(*values)
+    halves = [
+        [part(b, value, filling(value.type.lane, XMM_SIZE), half) for value in values] for half in (0, 1)
+    ]
+    return joined(b, rule(*halves[0]), rule(*halves[1]))
+
+
 def padded(b: Builder, value: Value, type: Type) -> Value:
     """The value followed by zeros."""
     size = value.type.size
@@ -45,6 +58,8 @@ def padded(b: Builder, value: Value, type: Type) -> Value:
 
 
 class Content:
+    lane: Type | None = None  # the type of lanes that can be read without a cast, if one is known
+
     def low(self, b: Builder, type: Type) -> Value:
         """The first bytes, as many as `type` has."""
         raise NotImplementedError
@@ -59,7 +74,7 @@ class Zeros(Content):
         return b.const(type, 0)
 
 
-ZEROS = Zeros()
+ZEROS: Final = Zeros()
 
 
 class Held(Content):
@@ -67,6 +82,7 @@ class Held(Content):
 
     def __init__(self, value: Value) -> None:
         self.value = value
+        self.lane = value.type.lane
 
     def low(self, b: Builder, type: Type) -> Value:
         value = self.value
@@ -95,6 +111,7 @@ class Merged(Content):
         while isinstance(rest, Merged) and rest.value.type.size <= value.type.size:
             rest = rest.rest
         self.value = value
+        self.lane = value.type.lane
         self.rest: Content = rest
 
     def low(self, b: Builder, type: Type) -> Value:

@@ -51,7 +51,6 @@ class State:
         self.helpers = helpers
         self._general = [builder.variable(I64, name) for name in _GENERAL_NAMES]
         self._direction = builder.variable(I1, "df")
-        self._narrow: dict[int, Value] = {}  # the 8 or 16 bits that were merged into a register's value
         self._low: list[Content] = [ZEROS] * REGISTER_COUNT
         self._high: list[Content] = [ZEROS] * REGISTER_COUNT
         self._recipes: list[Recipe] = [Known({})] * FLAG_COUNT
@@ -155,11 +154,7 @@ class State:
         if register.kind == HIGH_BYTE:
             return self.b.trunc(self.b.lshr(self.general(register.number - 4), 8), I8)
         value = self.general(register.number)
-        if register.size == 8:
-            return value
-        type = INTEGERS[register.size * 8]
-        narrow = self._narrow.get(value.id)
-        return self.b.trunc(narrow if narrow is not None and narrow.type.size >= type.size else value, type)
+        return value if register.size == 8 else self.b.trunc(value, INTEGERS[register.size * 8])
 
     def write(self, register: Register, value: Value) -> None:
         """A write of 32 bits clears the upper half; narrower ones keep the rest."""
@@ -170,10 +165,8 @@ class State:
             rest = b.and_(self.general(register.number - 4), ~0xFF00)
             self.set_general(register.number - 4, b.or_(rest, b.shl(b.zext(value, I64), 8)))
         else:
-            merged = b.or_(b.and_(self.general(register.number), ~value.type.mask), b.zext(value, I64))
-            if merged.op is ops.OR:
-                self._narrow.setdefault(merged.id, value)
-            self.set_general(register.number, merged)
+            rest = b.and_(self.general(register.number), ~value.type.mask)
+            self.set_general(register.number, b.or_(rest, b.zext(value, I64)))
 
     # Vector registers.
 

@@ -10,15 +10,30 @@ from asmx.diagnostics import Problem
 from asmx.isa import forms, registers
 from asmx.isa.forms import Form
 from asmx.isa.matcher import Match
-from asmx.lift.meanings import arithmetic, atomics, bits, moves, shifts, strings, system
+from asmx.lift.meanings import (
+    arithmetic,
+    atomics,
+    bits,
+    conversions,
+    cryptography,
+    floats,
+    moves,
+    packed,
+    shifts,
+    shuffles,
+    strings,
+    system,
+    text,
+    vector_moves,
+)
 from asmx.lift.meanings.step import Meaning, Step
 from asmx.lift.state import State
 
-_MEANINGS: Final = {
-    mnemonic: meaning
-    for module in (arithmetic, atomics, bits, moves, shifts, strings, system)
-    for mnemonic, meaning in module.MEANINGS.items()
-}
+_MODULES: Final = (
+    arithmetic, atomics, bits, conversions, cryptography, floats, moves, packed, shifts, shuffles, strings,
+    system, text, vector_moves,
+)  # fmt: skip
+_MEANINGS: Final = {name: meaning for module in _MODULES for name, meaning in module.MEANINGS.items()}
 _KINDS: Final = (forms.NO_REGISTER, registers.GENERAL, registers.VECTOR)
 # The processor takes these prefixed instructions for others.
 _AFTER_REP: Final = {"nop": "pause", "bsf": "tzcnt", "bsr": "lzcnt"}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Value
-from asmx.ir.portable.types import INTEGERS, Type
+from asmx.ir.portable.types import I64, INTEGERS, Type
 from asmx.isa import forms, registers
 from asmx.isa.instruction import NO_SYMBOL, Field, Immediate, Memory
 from asmx.isa.matcher import Match
@@ -116,14 +116,17 @@ class Step:
         if not isinstance(operand, Register):
             self.state.store(self.address(0), value)
         elif operand.kind != registers.VECTOR:
-            self.state.set_general(operand.number, self.b.zext(self._as_integer(value), INTEGERS[64]))
-        elif self.is_vex:
-            self.state.set_vector(operand.number, value)
+            self.state.set_general(
+                operand.number, self.b.zext(self.b.bitcast(value, INTEGERS[value.type.bits]), I64)
+            )
         else:
-            self.state.set_content(operand.number, Held(value))
+            self.put_in(operand.number, value)
 
-    def _as_integer(self, value: Value) -> Value:
-        return self.b.bitcast(value, INTEGERS[value.type.bits])
+    def put_in(self, number: int, value: Value) -> None:
+        if self.is_vex:
+            self.state.set_vector(number, value)
+        else:
+            self.state.set_content(number, Held(value))
 
     def put_content(self, content: Content) -> None:
         """Writes a destination of 16 bytes."""

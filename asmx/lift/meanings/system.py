@@ -15,7 +15,9 @@ FEATURE_BITS: Final = {
         "MOVBE": 22, "POPCNT": 23, "AES": 25, "OSXSAVE": 27, "AVX": 28, "F16C": 29, "RDRAND": 30,
     },
     (1, RDX): {"TSC": 4, "CX8": 8, "CMOV": 15, "CLFSH": 19, "SSE": 25, "SSE2": 26},
-    (7, RBX): {"BMI1": 3, "AVX2": 5, "BMI2": 8, "RDSEED": 18, "ADX": 19, "CLFLUSHOPT": 23, "CLWB": 24, "SHA": 29},
+    (7, RBX): {
+        "BMI1": 3, "AVX2": 5, "BMI2": 8, "RDSEED": 18, "ADX": 19, "CLFLUSHOPT": 23, "CLWB": 24, "SHA": 29,
+    },
     (7, RCX): {"VAES": 9, "VPCLMULQDQ": 10},
     (0x8000_0001, RCX): {"LAHF": 0, "LZCNT": 5, "PREFETCHW": 8},
     (0x8000_0001, RDX): {"SYSCALL": 11, "RDTSCP": 27, "X64": 29},

@@ -1,0 +1,197 @@
+"""Gives every NaN that a program can see the bits that x86 would give it.
+
+x86 passes on the first operand that is a NaN, made quiet, and otherwise makes a negative one. The IR leaves
+that open, since compilers swap operands and AArch64 has other rules. But all agree on *whether* a result is a
+NaN. So plain arithmetic runs unchecked until its bits are about to be seen, say by a store; there one test
+looks for a NaN, and only if there is one does a cold block work the values out again, by x86's rules.
+"""
+
+from functools import reduce
+from typing import Final
+
+from asmx.ir.portable import Block, Builder, Function, Module, Value, graph, ops
+from asmx.ir.portable.types import F32, I1, Type, integer_like
+from asmx.lift.helpers import Helpers
+
+_ARITHMETIC: Final = frozenset([
+    ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.SQRT, ops.FMA, ops.FLOOR, ops.CEIL, ops.ROUND_TO_ZERO,
+    ops.ROUND_TO_EVEN, ops.FLOAT_RESIZE,
+])  # fmt: skip
+_MOVES: Final = frozenset([ops.SELECT, ops.SPLAT, ops.EXTRACT, ops.INSERT, ops.SHUFFLE, ops.PERMUTE])
+# These give the same for every NaN.
+_BLIND: Final = frozenset([ops.FEQ, ops.FLT, ops.FLE, ops.UNORDERED, ops.FLOAT_TO_INT])
+# The most steps that one value is worked out again from: their operands all stay live until the test.
+_MAX_STEPS: Final = 24
+
+
+def settle(module: Module) -> None:
+    """Runs once, when dead code is gone."""
+    helpers = Helpers(module)
+    for function in module.functions.copy():
+        if any(value.op in _ARITHMETIC for block in function.blocks for value in block.instructions):
+            _Settler(function, helpers).run()
+
+
+def _passes_bits_on(value: Value) -> bool:
+    return value.type.is_float and (value.op in _ARITHMETIC or value.op in _MOVES or value.op is ops.PHI)
+
+
+def _seen_values(function: Function) -> set[Value]:
+    """The floats whose bits matter even if they are NaNs."""
+    work = [
+        arg
+        for block in function.blocks
+        for value in block.instructions
+        if value.op not in _BLIND and not _passes_bits_on(value)
+        for arg in value.args
+        if arg.type.is_float
+    ]
+    seen: set[Value] = set()
+    while work:
+        value = work.pop()
+        if value not in seen:
+            seen.add(value)
+            if _passes_bits_on(value):
+                work += [arg for arg in value.args if arg.type.is_float]
+    return seen
+
+
+class _Settler:
+    """A value is loose from when arithmetic makes it until a test has settled its bits."""
+
+    def __init__(self, function: Function, helpers: Helpers) -> None:
+        self.function = function
+        self.helpers = helpers
+        self.b = Builder(function)
+        self.seen = _seen_values(function)
+        self.settled: dict[Value, Value] = {}
+        self.steps: dict[Value, int] = {}  # of each loose value
+        self.wanted: set[Value] = set()  # exact, outside the run of arithmetic that makes them
+        self.waiting: list[Value] = []  # loose and wanted
+
+    def run(self) -> None:
+        blocks = self.function.blocks.copy()
+        for block in blocks:
+            self._note_wanted(block)
+        for block in blocks:
+            self._rebuild(block)
+        for block in blocks:
+            for phi in block.phis:
+                phi.args = [self.settled.get(arg, arg) for arg in phi.args]
+        graph.order_blocks(self.function)
+
+    def _note_wanted(self, block: Block) -> None:
+        for phi in block.phis:
+            if phi in self.seen:
+                self.wanted.update(phi.args)
+        local = set(block.instructions)
+        for value in block.instructions:
+            if value in self.seen and _passes_bits_on(value):
+                self.wanted.update([arg for arg in value.args if arg not in local])
+            elif value.op not in _BLIND and not _passes_bits_on(value):
+                self.wanted.update(value.args)
+
+    def _rebuild(self, block: Block) -> None:
+        b = self.b
+        instructions, successors = block.instructions, block.successors
+        block.instructions = []
+        b.switch_to(block)
+        for value in instructions:
+            passes_on = _passes_bits_on(value)
+            if self.waiting and (
+                value.op.kind == ops.TERMINATOR
+                or value.op is ops.CALL
+                or (value.op not in _BLIND and not passes_on and any(arg in self.steps for arg in value.args))
+            ):
+                self._settle_waiting()
+            value.args = [self.settled.get(arg, arg) for arg in value.args]
+            b.block.instructions.append(value)
+            if passes_on and value in self.seen:
+                self._note_loose(value)
+        b.block.successors = successors
+        if b.block is not block:
+            for successor in successors:
+                successor.predecessors = [
+                    b.block if each is block else each for each in successor.predecessors
+                ]
+
+    def _note_loose(self, value: Value) -> None:
+        steps = sum([self.steps.get(arg, 0) for arg in dict.fromkeys(value.args)])
+        if steps or value.op in _ARITHMETIC:
+            self.steps[value] = steps + 1
+            if value in self.wanted or steps >= _MAX_STEPS:
+                self.waiting.append(value)
+            if steps >= _MAX_STEPS:
+                self._settle_waiting()
+
+    def _settle_waiting(self) -> None:
+        b, values = self.b, self.waiting
+        b.position = values[-1].position
+        cold, after = b.new_block("nan", cold=True), b.new_block()
+        b.branch(_any_nan(b, values), cold, after)
+        b.switch_to(cold)
+        exact: dict[Value, Value] = {}
+        for value in values:
+            phi = self.function.new_value(ops.PHI, value.type, [value, self._exactly(value, exact)])
+            phi.name = value.name
+            after.phis.append(phi)
+        b.jump(after)
+        b.switch_to(after)
+        for value, phi in zip(values, after.phis, strict=True):
+            self.settled[value] = phi
+            del self.steps[value]
+        self.waiting = []
+
+    def _exactly(self, value: Value, known: dict[Value, Value]) -> Value:
+        if value not in self.steps:
+            return self.settled.get(value, value)
+        if value not in known:
+            args = [self._exactly(arg, known) for arg in value.args]
+            if value.op in _ARITHMETIC:
+                name = f"{value.op.name}_{value.type.name}"
+                (known[value],) = self.helpers.call(
+                    self.b, name, args, [value.type], lambda b, args: [_by_x86_rules(b, value, args)]
+                )
+            else:
+                known[value] = self.b.pure(value.op, value.type, args, value.number, value.numbers or None)
+        return known[value]
+
+
+def _any_nan(b: Builder, values: list[Value]) -> Value:
+    """One comparison looks at two values of a type."""
+    found = b.const(I1, 0)
+    for type in dict.fromkeys([value.type for value in values]):
+        alike = [value for value in values if value.type is type]
+        pairs = [alike[start : start + 2] for start in range(0, len(alike), 2)]
+        lanes = reduce(b.or_, [b.binary(ops.UNORDERED, pair[0], pair[-1]) for pair in pairs])
+        found = b.or_(found, b.ne(b.sign_mask(lanes), 0) if type.is_vector else lanes)
+    return found
+
+
+def _fraction_bits(type: Type) -> int:
+    return 23 if type.lane is F32 else 52
+
+
+def _by_x86_rules(b: Builder, model: Value, args: list[Value]) -> Value:
+    type, integers = model.type, integer_like(model.type)
+    result = b.pure(model.op, type, args)
+    negative_quiet = -1 << _fraction_bits(type) - 1
+    if model.op is ops.FLOAT_RESIZE:
+        nan = _resized_nan(b, args[0], type)
+    else:
+        nan = b.const(integers, negative_quiet)
+        for arg in reversed(args):
+            nan = b.select(b.binary(ops.UNORDERED, arg, arg), b.bitcast(arg, integers), nan)
+    quiet = b.or_(nan, negative_quiet & type.mask >> 1)
+    return b.select(b.binary(ops.UNORDERED, result, result), b.bitcast(quiet, type), result)
+
+
+def _resized_nan(b: Builder, value: Value, type: Type) -> Value:
+    """The sign and the top of the fraction. The exponent is left to the caller."""
+    bits, integers = b.bitcast(value, integer_like(value.type)), integer_like(type)
+    moved = abs(_fraction_bits(type) - _fraction_bits(value.type))
+    if type.lane is F32:
+        fraction, sign = b.trunc(b.lshr(bits, moved), integers), b.trunc(b.lshr(bits, 32), integers)
+    else:
+        fraction, sign = b.shl(b.zext(bits, integers), moved), b.shl(b.zext(bits, integers), 32)
+    return b.or_(b.and_(fraction, type.mask >> 1), b.and_(sign, ~(type.mask >> 1)))
