@@ -9,7 +9,6 @@ from asmx.backends.x86_64.layout import (
     COUNTED_FILL,
     FAR_JUMP,
     GAP,
-    LONG_JUMP,
     MAX_RESERVED,
     PADDING,
     SHORT_JUMP,
@@ -43,10 +42,7 @@ def section_bytes(layout: Layout, stream: Stream, resolver: Resolver) -> bytes:
 
 
 def _join(layout: Layout, stream: Stream, resolver: Resolver) -> BytesWriter:
-    end = len(stream.code)
-    write_i64_le(stream.code, 0)  # so that the last bytes can be copied as a word too
-    known = stream.code.getvalue()
-    stream.code.truncate(end)
+    known = stream.take_bytes()
     code = BytesWriter()
     copied: i64 = 0
     for piece in range(len(stream.kind)):
@@ -62,7 +58,7 @@ def _join(layout: Layout, stream: Stream, resolver: Resolver) -> BytesWriter:
                 write_fill(code, stream.piece_size(piece), 1, 0 if fill == -1 else fill)
         else:
             _write_by_term(layout, stream, piece, code, resolver)
-    _copy(code, known, copied, end)
+    _copy(code, known, copied, stream.taken)
     return code
 
 
@@ -89,7 +85,7 @@ def _write_jump(stream: Stream, piece: i64, code: BytesWriter, resolver: Resolve
     if kind == FAR_JUMP:
         resolver.resolve(stream, code, i64(stream.row[piece]), slot, start)
     else:
-        growth = long.length - short.length if kind == LONG_JUMP else 0
+        growth = pattern.length - short.length
         store(code, start + slot.offset, slot.size, stream.distance(piece) - growth)
 
 

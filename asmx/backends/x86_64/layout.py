@@ -7,7 +7,7 @@ A place is therefore an offset in the stream, plus the sizes of the pieces befor
 
 from typing import Final
 
-from librt.strings import BytesWriter
+from librt.strings import BytesWriter, write_i64_le
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64, u8
 
@@ -47,6 +47,7 @@ class Stream:
         self.alignment: i64 = 1
         self.origin: i64 = 0  # the address of flat code
         self.code = BytesWriter()
+        self.taken: i64 = 0
 
         self.kind = vec[u8]()
         self.row = vec[i32]()
@@ -73,7 +74,7 @@ class Stream:
         self.row = append(self.row, i32(row))
         self.at = append(self.at, i32(len(self.code)))
         self.shift = append(self.shift, self.shift[count] + size)
-        self.region = append(self.region, self.region[count] + (1 if kind > GAP else 0))
+        self.region = append(self.region, self.region[count] + i32(kind > GAP))
         self.patterns.append(pattern)
 
     def piece_size(self, piece: i64) -> i64:
@@ -94,7 +95,15 @@ class Stream:
         return i64(self.reach[jump]) + self.shift[i64(self.goal[jump])] - self.shift[jump]
 
     def size(self) -> i64:
-        return len(self.code) + self.shift[len(self.kind)]
+        return len(self.code) + self.taken + self.shift[len(self.kind)]
+
+    def take_bytes(self) -> bytes:
+        """Empties `code`, to save memory. A word of zeros follows, so that the end can be read as words."""
+        self.taken = len(self.code)
+        write_i64_le(self.code, 0)
+        known = self.code.getvalue()
+        self.code = BytesWriter()
+        return known
 
 
 def count_below(ascending: vec[i32], limit: i64) -> i64:
@@ -144,7 +153,8 @@ class Layout:
             return self.symbol_at[symbol]
         stream = self.streams[section]
         piece = i64(self.symbol_piece[symbol])
-        return self.symbol_at[symbol] + stream.shift[piece] + (stream.stretch if piece > stream.cursor else 0)
+        offset = self.symbol_at[symbol] + stream.shift[piece]
+        return offset + stream.stretch if stream.stretch != 0 and piece > stream.cursor else offset
 
     def stream_of(self, row: i64) -> Stream:
         switch = i64(self.switch_rows[max(count_below(self.switch_rows, row) - 1, 0)])
@@ -164,7 +174,7 @@ class Layout:
         """The size of a PADDING piece at an address: nothing, if it is more than the row allows."""
         row = i64(stream.row[piece])
         size = -address & (self.program.addend(row) - 1)
-        return 0 if 0 < self.program.addend(row, 2) < size else size
+        return i64(0) if 0 < self.program.addend(row, 2) < size else size
 
     def offset(self, stream: Stream, row: i64) -> i64:
         """Where a row of a stream starts, which is also where the row before it ends."""

@@ -13,10 +13,10 @@ from asmx.backends.x86_64.layout import ABSOLUTE, UNDEFINED, Layout, Stream
 from asmx.backends.x86_64.object_symbols import ObjectSymbols
 from asmx.backends.x86_64.patterns import Slot
 from asmx.backends.x86_64.references import Resolver
+from asmx.backends.x86_64.values import as_field
 from asmx.diagnostics import Problem
 from asmx.elf.dwarf.output import ABSOLUTE_RELOCATIONS, RELATIVE_RELOCATIONS
 from asmx.elf.format import SHF_MERGE, SHF_TLS, STT_TLS
-from asmx.ir.arithmetic import to_field
 from asmx.ir.program import INSTRUCTION
 from asmx.ir.symbols import INDIRECT_FUNCTION, LOCAL, TEMPORARY
 
@@ -66,7 +66,7 @@ class Relocator(Resolver):
         local = symbols.binding[symbol] == LOCAL and symbols.kind[symbol] != INDIRECT_FUNCTION
         local = local and section != UNDEFINED
         direct = slot.plain or (local and slot.through_plt and slot.hole.branch)
-        if local and direct and section == (stream.number if relative else ABSOLUTE):
+        if local and direct and section == (stream.number if relative else i64(ABSOLUTE)):
             self.put(code, slot, place, int(layout.value(symbol)) + addend - (int(place) if relative else 0))
             return
         if local and slot.modifier == "SIZE":
@@ -93,11 +93,11 @@ class Relocator(Resolver):
             type = _by_size(RELATIVE_RELOCATIONS, slot, "an address")
 
         if local and direct and self._may_name_section(section, addend != 0 or relative):
-            number = self.symbols.of_section(section + 1) if section >= 0 else 0
+            number = self.symbols.of_section(section + 1) if section >= 0 else i64(0)
             addend += int(layout.value(symbol))
         else:
             number = self.symbols.number(symbol)
-        self.symbols.target.sections[stream.number + 1].add_relocation(place, type, number, to_field(addend))
+        self.symbols.target.sections[stream.number + 1].add_relocation(place, type, number, as_field(addend))
 
     def _require_common(self, symbol: i64) -> None:
         if symbol not in self.layout.program.symbols.commons:

@@ -1,5 +1,7 @@
 """The one pass over all rows: writes what is known at once, and notes what must wait."""
 
+from typing import Final
+
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
@@ -18,6 +20,7 @@ from asmx.backends.x86_64.layout import (
     Stream,
 )
 from asmx.backends.x86_64.patterns import NO_PATTERN, Pattern, datum_pattern, instruction_pattern, store
+from asmx.backends.x86_64.recent import Recent
 from asmx.backends.x86_64.terms import WHILE_READING, Evaluator
 from asmx.backends.x86_64.values import check_fill, does_not_fit, fits, too_large, write_fill, write_number
 from asmx.diagnostics import Problem
@@ -37,6 +40,8 @@ from asmx.ir.program import (
     Template,
 )
 from asmx.ir.symbols import WEAK
+
+_MANY_ROWS: Final = 20_000  # enough to pay for a table of recent instructions
 
 
 def read_rows(layout: Layout) -> None:
@@ -58,6 +63,7 @@ class _Reader:
         self.program = layout.program
         self.stream = layout.streams[0]
         self.row: i64 = 0
+        self.recent = Recent() if len(self.program.row_template) >= _MANY_ROWS else None
         self.evaluator: Evaluator | None = None
         if self.program.symbols.terms:
             self.evaluator = Evaluator(layout, WHILE_READING)
@@ -65,28 +71,47 @@ class _Reader:
                 layout.symbol_section[symbol] = DERIVED
 
     def read_from(self, first_row: i64) -> None:
-        layout, program = self.layout, self.program
-        templates, row_template, row_fields = program.templates, program.row_template, program.row_fields
-        symbols, addends, row_at = program.field_symbol, program.field_addend, layout.row_at
-        has_terms = self.evaluator is not None
-        stream = self.stream
-        for row in range(first_row, len(row_template)):
-            self.row = row
-            row_at[row] = i32(len(stream.code))
-            template = templates[row_template[row]]
-            first = i64(row_fields[row])
-            if template.kind == INSTRUCTION:
-                if has_terms and self._holds_term(first, template.field_count):
-                    self._instruction_with_terms(row, template)
-                else:
-                    _place(
-                        stream, row, instruction_pattern(template, symbols, addends, first), addends, first
-                    )
-            elif template.kind == LABEL:
-                layout.define(i64(symbols[first]), stream.number, len(stream.kind), len(stream.code))
-            else:
-                self._directive(row, template)
-                stream = self.stream
+        program, recent = self.program, self.recent
+        row_template, row_fields, row_at = program.row_template, program.row_fields, self.layout.row_at
+        symbols, addends = program.field_symbol, program.field_addend
+        code = self.stream.code
+        count = len(row_template)
+        for row in range(first_row, count):
+            start: i64 = len(code)
+            row_at[row] = i32(start)
+            template, first = i64(row_template[row]), i64(row_fields[row])
+            # The last rows are left out, so that two fields can be read whether the row has them or not.
+            if recent is not None and first + 2 < len(addends):
+                fields = i64(row_fields[row + 1]) - first if row + 1 < count else i64(3)
+                has_first, has_second = -fields >> 8, (1 - fields) >> 8  # all ones or all zeros
+                named = i64(symbols[first]) & has_first | i64(symbols[first + 1]) & has_second
+                if named == 0 and fields <= 2:
+                    value, other = addends[first] & has_first, addends[first + 1] & has_second
+                    if recent.write(code, template, value, other):
+                        continue
+                    if self._read(row, program.templates[template], first):
+                        recent.remember(code, start, template, value, other)
+                    code = self.stream.code
+                    continue
+            self._read(row, program.templates[template], first)
+            code = self.stream.code
+
+    def _read(self, row: i64, template: Template, first: i64) -> bool:
+        """Returns whether the row is an instruction whose bytes are now complete."""
+        program, stream = self.program, self.stream
+        self.row = row
+        if template.kind == LABEL:
+            self.layout.define(
+                i64(program.field_symbol[first]), stream.number, len(stream.kind), len(stream.code)
+            )
+        elif template.kind != INSTRUCTION:
+            self._directive(row, template)
+        elif self.evaluator is not None and self._holds_term(first, template.field_count):
+            self._instruction_with_terms(row, template)
+        else:
+            pattern = instruction_pattern(template, program.field_symbol, program.field_addend, first)
+            return _place(stream, row, pattern, program.field_addend, first)
+        return False
 
     def _holds_term(self, first: i64, count: i64) -> bool:
         for field in range(first, first + count):
@@ -194,19 +219,23 @@ class _Reader:
             write_leb128(self.stream.code, value, signed, leb128_size(value, signed))
 
 
-def _place(stream: Stream, row: i64, pattern: Pattern, addends: vec[i64], first: i64) -> None:
+def _place(stream: Stream, row: i64, pattern: Pattern, addends: vec[i64], first: i64) -> bool:
+    """Returns whether the row's bytes are complete."""
     short = pattern.short
     if short is not None:
         stream.add_piece(SHORT_JUMP, row, pattern, short.length)
-        return
+        return False
     code = stream.code
     start = len(code)
     pattern.write(code)
+    complete = True
     slot = pattern.slot
     while slot is not None:
         if slot.deferred:
+            complete = False
             stream.reference_row = append(stream.reference_row, i32(row))
             stream.reference_slots.append(slot)
         else:
             store(code, start + slot.offset, slot.size, addends[first + slot.field] >> slot.shift)
         slot = slot.next
+    return complete
