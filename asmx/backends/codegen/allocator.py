@@ -154,7 +154,9 @@ class Allocation:
         self.assigned[register] = physical
         self._occupancy(physical).take(self.liveness.ranges[register], register)
 
-    def _cost_of_evicting(self, occupancy: _Occupancy, ranges: list[int], limit: int, holders: list[int]) -> int:
+    def _cost_of_evicting(
+        self, occupancy: _Occupancy, ranges: list[int], limit: int, holders: list[int]
+    ) -> int:
         """Collects the holders that are in the way, but stops once they weigh as much as the limit."""
         cost = 0
         seen: set[int] = set()

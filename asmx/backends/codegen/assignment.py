@@ -67,11 +67,15 @@ class _Assignment:
     def _find_homes(self) -> None:
         """A home serves another register once its last one has ended."""
         ranges, assigned = self.allocation.liveness.ranges, self.allocation.assigned
-        needy = {each for each in range(FIRST_VIRTUAL, len(ranges)) if ranges[each] and assigned[each] == IN_MEMORY}
+        needy = {
+            each for each in range(FIRST_VIRTUAL, len(ranges)) if ranges[each] and assigned[each] == IN_MEMORY
+        }
         for registers in self.saves.values():
             needy.update(registers)
         vacancies: dict[int, list[tuple[int, int]]] = {8: [], 16: []}
-        for start, register in sorted([(ranges[each][0], each) for each in needy.difference(self.routine.leaves)]):
+        for start, register in sorted(
+            [(ranges[each][0], each) for each in needy.difference(self.routine.leaves)]
+        ):
             size = 16 if self.routine.is_vector[register] else 8
             vacant = vacancies[size]
             if vacant and vacant[0][0] <= start and not self.routine.returns_twice:
@@ -135,7 +139,9 @@ class _Assignment:
         if sources:
             self._move_at_once(sources, vectors)
         for destination, register in leaves:
-            direct = destination < FIRST_VIRTUAL and (destination >= FIRST_VECTOR) == routine.is_vector[register]
+            direct = (
+                destination < FIRST_VIRTUAL and (destination >= FIRST_VECTOR) == routine.is_vector[register]
+            )
             physical = destination if direct else routine.registers_like(register).scratch
             self._make_leaf(physical, register, keep_flags=False)
             if not direct:

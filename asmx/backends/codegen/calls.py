@@ -22,7 +22,9 @@ def place_results(convention: Convention, types: list[Type]) -> Placement:
     return _place(convention.results, types, False, 0)
 
 
-def _place(registers: tuple[list[int], list[int]], types: list[Type], positional: bool, start: int) -> Placement:
+def _place(
+    registers: tuple[list[int], list[int]], types: list[Type], positional: bool, start: int
+) -> Placement:
     placement = Placement(types)
     placement.stack_size = start
     taken = [0, 0]

@@ -101,7 +101,9 @@ class Liveness:
             self.calls.append(written)
             self._call_frequencies.append(self._call_frequencies[-1] + frequency)
 
-    def _extend(self, register: int, work: list[int], predecessors: list[list[int]], crowds: list[int]) -> None:
+    def _extend(
+        self, register: int, work: list[int], predecessors: list[list[int]], crowds: list[int]
+    ) -> None:
         """Follows a register back from the blocks that need it to those that set it."""
         ranges, starts = self.ranges[register], self._starts
         last_end = {self._block_of[ranges[at] >> 1]: at + 1 for at in range(0, len(ranges), 2)}

@@ -181,3 +181,9 @@ class Routine:
 
 def round_up(number: int, multiple: int) -> int:
     return (number + multiple - 1) // multiple * multiple
+
+
+def is_better_negated(block: Block) -> bool:
+    """Whether a BRANCH should test the opposite, and so take successor 1 and fall or jump to successor 0."""
+    first, second = block.successors[0], block.successors[1]
+    return first.id == block.id + 1 or (second.id != block.id + 1 and second.frequency > first.frequency)

@@ -27,6 +27,13 @@ def in_vector_register(type: Type) -> bool:
     return type.is_vector or type.is_float
 
 
+def works_on_vector_registers(value: Value) -> bool:
+    """Whether a value is float or vector arithmetic. A comparison has its operand's kind."""
+    return value.op.kind == ops.PURE and (
+        in_vector_register(value.type) or in_vector_register(value.args[0].type)
+    )
+
+
 def is_zero_extended(value: Value) -> bool:
     """Whether the register has zeros above the value. Otherwise those bits are anything."""
     op = value.op
@@ -67,6 +74,7 @@ class Selector:
         self.code: list[Instruction] = []  # for the value being selected, in order
         self._registers: dict[int, int] = {}  # by the id of each value that was asked for
         self._use_counts = [0] * function.value_count
+        self._phi_args: set[int] = set()
         # Every value with an effect, and how many of them come before each value.
         self._effects: list[Value] = []
         self._effects_before = [0] * function.value_count
@@ -152,6 +160,10 @@ class Selector:
         """Whether computing an operand again here is better than holding it in a register."""
         return self._use_counts[value.id] == 1 or self._effects_before[value.id] >= self._block_start
 
+    def is_stepped(self, address: Value) -> bool:
+        """Whether a phi takes an address, so that the pointer that it comes from had better end there."""
+        return address.id in self._phi_args
+
     def can_fold_load(self, value: Value) -> bool:
         """Whether an operand is a load that may happen as part of the instruction being selected."""
         if value.op is not ops.LOAD or value.number == ops.VOLATILE or not self.is_private(value):
@@ -179,6 +191,7 @@ class Selector:
                 before[phi.id] = -1
                 for arg in phi.args:
                     counts[arg.id] += 1
+                    self._phi_args.add(arg.id)
             for value in block.instructions:
                 for arg in value.args:
                     counts[arg.id] += 1
@@ -269,7 +282,9 @@ class Selector:
             if target.id not in self._edge_indices:
                 self._edge_indices[target.id] = {each.id: at for at, each in enumerate(target.predecessors)}
             index = self._edge_indices[target.id][source.id]
-            self.copy([self.use(phi) for phi in target.phis], [self.use(phi.args[index]) for phi in target.phis])
+            self.copy(
+                [self.use(phi) for phi in target.phis], [self.use(phi.args[index]) for phi in target.phis]
+            )
 
     def _send(self, placement: Placement, sources: list[int], area: int) -> tuple[list[int], list[int]]:
         """Stores the values that go on the stack. Gives the registers of the others, and their sources."""
