@@ -54,7 +54,7 @@ def _join(layout: Layout, stream: Stream, resolver: Resolver) -> BytesWriter:
             fill = layout.program.addend(i64(stream.row[piece]), 1)
             if stream.executable and (fill == -1 or fill == _NOP):
                 write_nops(code, stream.piece_size(piece))
-            elif stream.piece_size(piece):
+            else:
                 write_fill(code, stream.piece_size(piece), 1, 0 if fill == -1 else fill)
         else:
             _write_by_term(layout, stream, piece, code, resolver)

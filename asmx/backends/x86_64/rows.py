@@ -63,7 +63,7 @@ class _Reader:
         self.program = layout.program
         self.stream = layout.streams[0]
         self.row: i64 = 0
-        self.recent = Recent() if len(self.program.row_template) >= _MANY_ROWS else None
+        self.recent = Recent(self.program) if len(self.program.row_template) >= _MANY_ROWS else None
         self.evaluator: Evaluator | None = None
         if self.program.symbols.terms:
             self.evaluator = Evaluator(layout, WHILE_READING)
@@ -71,35 +71,21 @@ class _Reader:
                 layout.symbol_section[symbol] = DERIVED
 
     def read_from(self, first_row: i64) -> None:
-        program, recent = self.program, self.recent
-        row_template, row_fields, row_at = program.row_template, program.row_fields, self.layout.row_at
-        symbols, addends = program.field_symbol, program.field_addend
+        recent, row_at = self.recent, self.layout.row_at
         code = self.stream.code
-        count = len(row_template)
-        for row in range(first_row, count):
+        for row in range(first_row, len(self.program.row_template)):
             start: i64 = len(code)
             row_at[row] = i32(start)
-            template, first = i64(row_template[row]), i64(row_fields[row])
-            # The last rows are left out, so that two fields can be read whether the row has them or not.
-            if recent is not None and first + 2 < len(addends):
-                fields = i64(row_fields[row + 1]) - first if row + 1 < count else i64(3)
-                has_first, has_second = -fields >> 8, (1 - fields) >> 8  # all ones or all zeros
-                named = i64(symbols[first]) & has_first | i64(symbols[first + 1]) & has_second
-                if named == 0 and fields <= 2:
-                    value, other = addends[first] & has_first, addends[first + 1] & has_second
-                    if recent.write(code, template, value, other):
-                        continue
-                    if self._read(row, program.templates[template], first):
-                        recent.remember(code, start, template, value, other)
-                    code = self.stream.code
-                    continue
-            self._read(row, program.templates[template], first)
-            code = self.stream.code
+            if recent is None or not recent.write(code, row):
+                if self._read(row) and recent is not None:
+                    recent.remember(code, start)
+                code = self.stream.code
 
-    def _read(self, row: i64, template: Template, first: i64) -> bool:
+    def _read(self, row: i64) -> bool:
         """Returns whether the row is an instruction whose bytes are now complete."""
         program, stream = self.program, self.stream
         self.row = row
+        template, first = program.templates[i64(program.row_template[row])], i64(program.row_fields[row])
         if template.kind == LABEL:
             self.layout.define(
                 i64(program.field_symbol[first]), stream.number, len(stream.kind), len(stream.code)

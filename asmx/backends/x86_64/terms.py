@@ -125,11 +125,13 @@ class Evaluator:
         if self.symbols.name_of[symbol] == 0 or definition == NOWHERE or position == NOWHERE:
             return False
         sources = self.layout.program.sources
-        definition, position = sources.outermost(definition), sources.outermost(position)
+        if len(sources.all) > 1:
+            definition, position = sources.outermost(definition), sources.outermost(position)
+        if definition <= position:
+            return False
         source = sources.source_at(position)
-        return sources.source_at(definition) is source and (
-            definition - source.base > source.line_span(position - source.base)[1]
-        )
+        start, end = position - source.base, definition - source.base
+        return end <= len(source.text) and source.text.find(b"\n", start, end) >= 0
 
     def _settle(self, symbol: i64, value: Value) -> Value:
         """Makes a symbol an ordinary one if it stands for a number, or is a name for a place."""

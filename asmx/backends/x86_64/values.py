@@ -66,6 +66,7 @@ def write_number(code: BytesWriter, value: i64, size: i64) -> None:
 
 
 def write_fill(code: BytesWriter, count: i64, size: i64, value: i64) -> None:
-    unit = BytesWriter()
-    write_number(unit, value, size)
-    code.write(unit.getvalue() * int(count))
+    if count > 0:
+        unit = BytesWriter()
+        write_number(unit, value, size)
+        code.write(unit.getvalue() * int(count))
