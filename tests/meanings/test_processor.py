@@ -1,0 +1,56 @@
+"""The processor is the judge of every meaning. scripts/sweep_meanings.py does the same at length."""
+
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from asmx.lift import meanings, nans
+from asmx.lift.meanings import packed
+from tests.support.processor.backends import BACKENDS
+from tests.support.processor.cases import Case, form_cases, lifted_forms, written_case
+from tests.support.processor.comparison import mismatches
+from tests.support.processor.programs import run_natively
+from tests.support.processor.sequences import sequence_cases
+
+SEED = 4
+STATES = 32
+# Operands that are one register, prefixes that make another instruction, and the idioms of compilers.
+CORNERS = [
+    "xadd %rax, %rax", "xchg %ah, %al", "xchg %eax, %eax", "cmpxchg %eax, %eax", "mulx %rax, %rcx, %rcx",
+    "sbb %ecx, %ecx", "push %rsp", "pop %rsp", "pop 8(%rsp)", "rep bsf %eax, %ecx", "rep bsr %rax, %rcx",
+    "rep nop", "cltd; idiv %ecx", "cqto; idiv %rcx", "xor %edx, %edx; div %rcx", "cbtw; idiv %cl",
+    "cmp %ecx, %eax; inc %edx; setbe %al", "cvtss2sd %xmm0, %xmm0; cvtsd2ss %xmm0, %xmm0",
+    "mov $0x7f800000, %eax; movd %eax, %xmm0; subss %xmm0, %xmm0",
+    "mov $0x3f800000, %eax; movd %eax, %xmm0; mulss %xmm0, %xmm1",
+    "cmp %eax, %ebx; " + "rol %cl, %edx; " * 40 + "setc %al",
+    "addsd %xmm1, %xmm0; mulsd %xmm2, %xmm0; " * 20,
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory: pytest.TempPathFactory) -> tuple[list[Case], list[bytes]]:
+    forms = lifted_forms()
+    Random(SEED).shuffle(forms)
+    one_of_each = list({form.mnemonic: form for form in forms}.values())
+    cases = form_cases(SEED, one_of_each, STATES, every_shape=False) + sequence_cases(SEED, 60, STATES)
+    cases += [written_case(text, STATES) for text in CORNERS]
+    return cases, run_natively(cases, tmp_path_factory.mktemp("native"))
+
+
+@pytest.mark.parametrize("backend", ["c", "llvm", "c-aarch64", "own", "own-aarch64"])
+def test_every_mnemonic_does_what_the_processor_does(
+    judged: tuple[list[Case], list[bytes]], backend: str, tmp_path: Path
+) -> None:
+    reports = mismatches(*judged, BACKENDS[backend], tmp_path)
+    assert not reports, "\n".join(reports[:10])
+
+
+def test_the_check_catches_wrong_meanings(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    cases = [written_case(text, 200) for text in ("inc %eax", "psubusb %xmm1, %xmm0", "divsd %xmm1, %xmm0")]
+    right = meanings.meaning_of
+    wrong = {"inc": lambda x: x.write(0, x.b.add(x.read(0), 1)), "psubusb": packed.MEANINGS["psubb"]}
+    monkeypatch.setattr(meanings, "_CHOSEN", {})
+    monkeypatch.setattr(meanings, "meaning_of", lambda form: wrong.get(form.mnemonic) or right(form))
+    monkeypatch.setattr(nans, "settle", lambda module: None)
+    assert len(mismatches(cases, run_natively(cases, tmp_path), BACKENDS["c-aarch64"], tmp_path)) == 3

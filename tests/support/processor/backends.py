@@ -1,0 +1,65 @@
+"""The ways from a module of the portable IR to an object file."""
+
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from asmx.ir.portable import Module
+
+COMPILERS = {"x86_64": "gcc", "aarch64": "aarch64-linux-gnu-gcc"}
+
+
+class Backend(NamedTuple):
+    machine: str
+    write_object: Callable[[Module, Path], object]
+
+
+def _through_c(compiler: str, *options: str) -> Callable[[Module, Path], object]:
+    def write_object(module: Module, path: Path) -> None:
+        from asmx.backends import c
+
+        source = path.with_suffix(".c")
+        source.write_text(c.render(module))
+        subprocess.run([compiler, "-O2", *options, "-c", source, "-o", path], check=True)
+
+    return write_object
+
+
+def _through_llvm(machine: str) -> Callable[[Module, Path], object]:
+    def write_object(module: Module, path: Path) -> None:
+        from asmx.backends.llvm.native import compile_object
+
+        path.write_bytes(compile_object(module, machine))
+
+    return write_object
+
+
+def _select_x86_64(module: Module, path: Path) -> None:
+    from asmx.backends.codegen.x86_64 import select
+    from asmx.backends.x86_64.assembler import assemble
+    from asmx.elf.writer import write_object
+
+    path.write_bytes(write_object(assemble(select(module)).object))
+
+
+def _select_aarch64(module: Module, path: Path) -> None:
+    from asmx.backends.aarch64 import compile_module
+    from asmx.elf.writer import write_object
+
+    path.write_bytes(write_object(compile_module(module)))
+
+
+_STRICT = ("-Wall", "-Wextra", "-Werror")
+BACKENDS = {
+    "c": Backend("x86_64", _through_c("gcc", *_STRICT)),
+    "c-clang": Backend("x86_64", _through_c("clang", *_STRICT)),
+    "c-ubsan": Backend(
+        "x86_64", _through_c("gcc", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error")
+    ),
+    "c-aarch64": Backend("aarch64", _through_c(COMPILERS["aarch64"], *_STRICT)),
+    "llvm": Backend("x86_64", _through_llvm("x86_64")),
+    "llvm-aarch64": Backend("aarch64", _through_llvm("aarch64")),
+    "own": Backend("x86_64", _select_x86_64),
+    "own-aarch64": Backend("aarch64", _select_aarch64),
+}
