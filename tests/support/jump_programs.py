@@ -2,11 +2,13 @@
 
 import random
 
+from asmx.backends.x86_64.assembler import assemble
 from asmx.ir.names import Names
 from asmx.ir.program import ALIGN, ALLOCATED, EXECUTABLE, FILL, Program, Section
 from asmx.ir.sources import Sources
 from asmx.ir.symbols import TEMPORARY, UNTYPED
 from asmx.isa.instruction import Instruction, Memory
+from tests.support.object_comparison import gas_object, section_bytes
 
 
 class JumpProgram:
@@ -59,7 +61,9 @@ class JumpProgram:
             addend = rng.choice([0] * 40 + [1, -3, 200, -200])
             self.jump(rng.choice(["jmp", "jne"]), self.outside if rng.random() < 0.02 else target, addend)
             if rng.random() < alignments:
-                self.align(*rng.choice([(4, 10), (3, 0), (4, 0), (1, 0), (5, 7), (2, 1), (rng.randrange(9), 0)]))
+                self.align(
+                    *rng.choice([(4, 10), (3, 0), (4, 0), (1, 0), (5, 7), (2, 1), (rng.randrange(9), 0)])
+                )
 
     def add_chain(self, length: int, forwards: bool, rng: random.Random | None = None) -> None:
         """Each jump reaches its target until its neighbour grows. `rng` adds small alignments."""
@@ -84,3 +88,9 @@ class JumpProgram:
             self.align(4, 10)
             self.jump("jne", labels[length if forwards else length + 1])
             self.skip(5)
+
+
+def differing_sections(jumps: JumpProgram) -> list[str]:
+    expected = section_bytes(gas_object(jumps.text()))
+    sections = assemble(jumps.program).object.sections[1:]
+    return [section.name for section in sections if section.data != expected[section.name]]
