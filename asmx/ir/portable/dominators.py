@@ -4,23 +4,26 @@ from asmx.ir.portable.model import Block, Function
 
 
 class Dominators:
-    """`parent[id]` is the id of a block's immediate dominator; the entry is its own."""
+    """`parent[id]` is the id of a block's immediate dominator; the entry is its own.
+
+    `size[id]` counts the blocks that it dominates.
+    """
 
     def __init__(self, function: Function) -> None:
         self.parent = _immediate_dominators(function.blocks)
         count = len(self.parent)
-        self._size = [1] * count
+        self.size = [1] * count
         for block in range(count - 1, 0, -1):
-            self._size[self.parent[block]] += self._size[block]
+            self.size[self.parent[block]] += self.size[block]
         self._first = [0] * count
         free = [1] * count
         for block in range(1, count):
             self._first[block] = free[self.parent[block]]
-            free[self.parent[block]] += self._size[block]
+            free[self.parent[block]] += self.size[block]
             free[block] = self._first[block] + 1
 
     def dominates(self, above: Block, below: Block) -> bool:
-        return 0 <= self._first[below.id] - self._first[above.id] < self._size[above.id]
+        return 0 <= self._first[below.id] - self._first[above.id] < self.size[above.id]
 
 
 def _immediate_dominators(blocks: list[Block]) -> list[int]:

@@ -67,7 +67,7 @@ def fold(op: Op, type: Type, args: list[Value], number: int, numbers: list[int] 
     rule = _LANES.get(op)
     if rule is not None:
         if last == 0 and op.form == "division":
-            return None
+            return 0
         if not type.is_vector:
             return rule(first, last, source.bits) & type.mask
         pairs = zip(unpack(source, first), unpack(source, last), strict=True)

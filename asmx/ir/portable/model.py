@@ -230,3 +230,15 @@ class Module:
         """All of them. Those whose names matter come first."""
         defined: list[Symbol] = [*self.functions, *self.aliases, *self.data]
         return [*self.imports.values(), *sorted(defined, key=lambda symbol: not symbol.exported)]
+
+    def used_ops(self) -> set[Op]:
+        return {
+            value.op
+            for function in self.functions
+            for block in function.blocks
+            for value in block.instructions
+        }
+
+
+def slot_alignment(slot: Value) -> int:
+    return min(32, 1 << max(slot.number, 1).bit_length() - 1)

@@ -70,7 +70,8 @@ class _ConstantData:
     def read(self, address: Value, size: int) -> int | None:
         data, start = address.symbol, address.number
         if isinstance(data, Alias) and not data.weak:
-            data, start = data.target, start + data.offset
+            start += data.offset
+            data = data.target
         if not isinstance(data, Data) or data not in self._relocated or not 0 <= start <= data.size - size:
             return None
         if not self._relocated[data].isdisjoint(range(start, start + size)):

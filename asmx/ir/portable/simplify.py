@@ -104,7 +104,7 @@ def _and(b: "Expressions", left: Value, right: Value) -> Value | None:
 
 
 def _side_with_bits(value: Value, mask: int) -> Value | None:
-    """The one operand of an `or` that decides the bits in the mask, as after a write to part of a register."""
+    """The operand of an `or` that decides the bits in the mask, as after a write to part of a register."""
     if value.op is ops.OR:
         for side in range(2):
             other = value.args[1 - side]

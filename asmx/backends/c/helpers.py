@@ -1,0 +1,134 @@
+"""The ops that C has no operator for, as small functions of `a`, `b` and `c`.
+
+In the templates, $T is the result's type, $S its signed twin, $A the type of `a` and $SA its signed twin.
+"""
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from asmx.ir.portable import ops
+from asmx.ir.portable.ops import Op
+from asmx.ir.portable.types import I64, Type, vector
+
+if TYPE_CHECKING:
+    from asmx.backends.c.prelude import Prelude
+
+_SCALAR: Final = {
+    ops.UMIN: "return a < b ? a : b;",
+    ops.UMAX: "return a > b ? a : b;",
+    ops.SMIN: "return ($S)a < ($S)b ? ($S)a : ($S)b;",
+    ops.SMAX: "return ($S)a > ($S)b ? ($S)a : ($S)b;",
+    ops.UMULH: "return ($UWIDE)a * b >> $BITS;",
+    ops.SMULH: "return ($SWIDE)($S)a * ($S)b >> $BITS;",
+    ops.UDIV_WIDE: "return a ? ((unsigned __int128)a << 64 | b) / c : b / c;",
+    ops.ROTL: "return a << (b & $TOP) | a >> (-b & $TOP);",
+    ops.UADD_SAT: "return a + $umin(~a, b);",
+    ops.USUB_SAT: "return $umax(a, b) - b;",
+    ops.SADD_SAT: "int sum = ($S)a + ($S)b;\nreturn sum > $MAX ? $MAX : sum < ~$MAX ? ~$MAX : sum;",
+    ops.SSUB_SAT: "int sum = ($S)a - ($S)b;\nreturn sum > $MAX ? $MAX : sum < ~$MAX ? ~$MAX : sum;",
+    ops.CLZ: "return a ? __builtin_clz$L(a)$UNPAD : $BITS;",
+    ops.CTZ: "return a ? __builtin_ctz$L(a) : $BITS;",
+    ops.POPCOUNT: "return __builtin_popcount$L(a);",
+    ops.BSWAP: "return __builtin_bswap$BITS(a);",
+    ops.SQRT: 'return a < 0 ? -__builtin_nan$F("") : __builtin_sqrt$F(a); /* leaves errno alone */',
+    ops.FMA: "return __builtin_fma$F(a, b, c);",
+    ops.FLOOR: "return __builtin_floor$F(a);",
+    ops.CEIL: "return __builtin_ceil$F(a);",
+    ops.ROUND_TO_ZERO: "return __builtin_trunc$F(a);",
+    ops.ROUND_TO_EVEN: "return __builtin_rint$F(a);",
+    ops.FLOAT_TO_INT: "return __builtin_fabs$F(a) < 0x1p$TOP$F ? ($S)a : ~$MAX;",
+    ops.BITCAST: "union { $A from; $T to; } bits = {a};\nreturn bits.to;",
+    ops.ATOMIC_SWAP: "return __atomic_exchange_n(($T *)a, b, __ATOMIC_SEQ_CST);",
+    ops.ATOMIC_ADD: "return __atomic_fetch_add(($T *)a, b, __ATOMIC_SEQ_CST);",
+    ops.COMPARE_SWAP: "return __sync_val_compare_and_swap(($T *)a, b, c);",
+}
+_VECTOR: Final = {
+    ops.ROTL: _SCALAR[ops.ROTL],
+    ops.UADD_SAT: _SCALAR[ops.UADD_SAT],
+    ops.USUB_SAT: _SCALAR[ops.USUB_SAT],
+    ops.SADD_SAT: "$T sum = a + b;\nreturn $select((sum ^ a) & (sum ^ b), (a >> $TOP) + $MAX, sum);",
+    ops.SSUB_SAT: "$T sum = a - b;\nreturn $select((sum ^ a) & (a ^ b), (a >> $TOP) + $MAX, sum);",
+    ops.FLOAT_TO_INT: (
+        "$SA fits = ($SA)((a < 0x1p$TOP$F) & (a > -0x1p$TOP$F));\n"
+        "$A safe = ($A)((($SA)a & fits) | (($SA)(($A){0} - 0x1p$TOP$F) & ~fits));\n"
+        "return ($T)__builtin_convertvector(safe, $S);"
+    ),
+    ops.SELECT: "$A mask = ($A)(($SA)a < 0);\nreturn ($T)((($A)b & mask) | (($A)c & ~mask));",
+    ops.INSERT: "a[b] = c;\nreturn a;",
+    ops.SPLAT: "return ($T){$COPIES};",
+    ops.PERMUTE: (
+        "#ifdef __clang__\n$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = a[b[i] % $LANES];\nreturn r;\n"
+        "#else\nreturn __builtin_shuffle(a, b);\n#endif"
+    ),
+    ops.COMPARE_SWAP: (
+        "unsigned __int128 *place = (unsigned __int128 *)a;\n"
+        "return ($T)__sync_val_compare_and_swap(place, (unsigned __int128)b, (unsigned __int128)c);"
+    ),
+}
+_BY_LANE: Final = "$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = $LANE;\nreturn r;"
+_HOLE: Final = re.compile(r"\$([A-Z]+|[a-z]+)")
+
+
+def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) -> str:
+    if op is ops.SIGN_MASK:
+        body = _sign_mask(prelude, args[0])
+    elif type.is_vector and op is not ops.BITCAST:
+        body = _VECTOR.get(op, _BY_LANE)
+    else:
+        body = _SCALAR[op]
+    body = _HOLE.sub(lambda hole: _fill(prelude, hole[1], op, type, args), body)
+    parameters = ", ".join(
+        [f"{prelude.type(arg)} {letter}" for arg, letter in zip(args, "abc", strict=False)]
+    )
+    heading = f"static inline {prelude.type(type)} {name}({parameters}) {{"
+    if op is ops.COMPARE_SWAP and type.is_vector:
+        heading = f'#ifdef __x86_64__\n__attribute__((__target__("cx16")))\n#endif\n{heading}'
+    if "\n" not in body:
+        return f"{heading} {body} }}"
+    return "\n".join([heading, *[line if line[0] == "#" else "  " + line for line in body.split("\n")], "}"])
+
+
+def _fill(prelude: "Prelude", hole: str, op: Op, type: Type, args: list[Type]) -> str:
+    bits = type.lane_bits
+    if hole in ("T", "A"):
+        return prelude.type(type if hole == "T" else args[0])
+    if hole in ("S", "SA"):
+        return prelude.signed(type if hole == "S" else args[0])
+    if hole == "LANE":
+        helper = prelude.helper(op, type.lane, [arg.lane for arg in args])
+        return f"{helper}({', '.join([f'{letter}[i]' for letter in 'abc'[: len(args)]])})"
+    if hole == "select":
+        return prelude.helper(ops.SELECT, type, [type, type, type])
+    if hole in ("umin", "umax"):
+        return prelude.helper(ops.UMIN if hole == "umin" else ops.UMAX, type, args)
+    wide = "__int128" if bits == 64 else "long" if bits == 32 else "int"
+    return {
+        "BITS": str(bits),
+        "TOP": str(bits - 1),
+        "MAX": hex(type.mask >> 1),
+        "UNPAD": f" - {32 - bits}" if bits < 32 else "",
+        "L": "l" if bits == 64 else "",
+        "F": "f" if args[0].lane_bits == 32 else "",
+        "LANES": str(type.lanes),
+        "COPIES": ", ".join(["a"] * type.lanes),
+        "SWIDE": wide,
+        "UWIDE": f"unsigned {wide}",
+    }[hole]
+
+
+def _sign_mask(prelude: "Prelude", type: Type) -> str:
+    """One multiplication gathers the signs of a word's lanes in its top bits."""
+    width, words = type.lane_bits, type.bits // 64
+    if not words:
+        return (
+            f"return {' | '.join([f'(a[{lane}] >> {width - 1} << {lane})' for lane in range(type.lanes)])};"
+        )
+    count = 64 // width
+    signs = sum([1 << (lane + 1) * width - 1 for lane in range(count)])
+    factor = sum([1 << lane * (width - 1) for lane in range(count)])
+    word_type = prelude.type(vector(I64, words))
+    parts = [
+        f"({'words' if words == 1 else f'words[{word}]'} * {factor:#x} >> {64 - count} << {word * count})"
+        for word in range(words)
+    ]
+    return f"{word_type} words = ({word_type})a & {signs:#x}ul;\nreturn {' | '.join(parts)};"
