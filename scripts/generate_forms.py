@@ -200,8 +200,7 @@ def traits_of(name: str, mnemonic: str, feature: str, info: iced.OpCodeInfo) -> 
     masks = "{k}!" if info.require_op_mask_register else "{k}"
     return words(
         info.can_use_lock_prefix and "lock",
-        (info.can_use_rep_prefix or (mnemonic in preferences.ALSO_REPEATABLE and name[:4] != "nop_"))
-        and "rep",
+        (info.can_use_rep_prefix or preferences.ALSO_REPEATABLE.fullmatch(name)) and "rep",
         info.can_use_bnd_prefix and "bnd",
         info.can_use_notrack_prefix and "notrack",
         info.can_use_xacquire_prefix and "xacquire",

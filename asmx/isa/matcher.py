@@ -72,14 +72,14 @@ class _Selection:
         if first.position_in(forms.RELATIVE) >= 0 and first.form.slots[0].width < second.form.slots[0].width:
             self.short_form = first.form
             self.readings = readings[1:]
-        elif first.memory is None and wishes.direction == prefixes.ANY:
-            if wishes.scheme != prefixes.WANTS_LONG_VEX and _has_short_vex(first) and _has_short_vex(second):
-                self.mirrored = second
+        elif _has_short_vex(first) and _has_short_vex(second):
+            is_free = wishes.direction == prefixes.ANY and wishes.scheme != prefixes.WANTS_LONG_VEX
+            self.mirrored = second if is_free else None
 
 
 def _has_short_vex(reading: Reading) -> bool:
     mode = reading.form.mode
-    return mode.scheme == forms.VEX and mode.space == 1 and not mode.wide
+    return mode.scheme == forms.VEX and mode.space == 1 and not mode.wide and reading.memory is None
 
 
 class _Mnemonic:
@@ -257,10 +257,8 @@ def _shortest(selection: _Selection, reading: Reading, written: list[Operand]) -
         return reading
     source = written[reading.position_in(forms.MODRM_RM)]
     destination = written[reading.position_in(forms.MODRM_REG)]
-    if isinstance(source, Register) and isinstance(destination, Register):  # noqa: SIM102
-        if source.number >= 8 > destination.number:
-            return mirrored
-    return reading
+    assert isinstance(source, Register) and isinstance(destination, Register)
+    return mirrored if source.number >= 8 > destination.number else reading
 
 
 def _checked(reading: Reading, selection: _Selection, instruction: Instruction, wishes: Prefixes) -> Match:

@@ -1,25 +1,28 @@
 """Says why an instruction has no form: it tries the instruction with one thing at a time taken away."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Final
 
 from asmx.diagnostics import Problem, suggest
-from asmx.isa import forms, registers
+from asmx.isa import registers
 from asmx.isa.checks import spelled
 from asmx.isa.instruction import Immediate, Instruction, Memory
 from asmx.isa.matcher import holds
 from asmx.isa.prefixes import PREFIX_WORDS, prefixes_of
-from asmx.isa.printing import SIZE_WORDS, format_form, format_number
+from asmx.isa.printing import SIZE_WORDS, format_number
 from asmx.isa.registers import REGISTERS, Operand, Register
 from asmx.isa.selection import Reading, fitting, of_known_size, sizes_of
 from asmx.isa.spellings import Rule, all_mnemonics, rules_of, split_suffix
+from asmx.isa.valid_forms import valid_forms
 
-_MAX_FORMS_SHOWN: Final = 12
 _REMOVED: Final = {
     "aaa", "aad", "aam", "aas", "arpl", "bound", "daa", "das", "into", "jcxz", "lds", "les", "popa", "popad",
     "popal", "popfd", "popfl", "pusha", "pushad", "pushal", "pushfd", "pushfl", "salc",
 }  # fmt: skip
 _STACK_32: Final = {"pushl", "popl", "calll", "retl", "leavel", "jmpl"}
+_ZERO_EXTENSION: Final = "a plain `mov` to a 32-bit register clears the upper half"
+_known_names: Final = cache(all_mnemonics)
 _SUFFIX_BITS: Final = {"b": 8, "w": 16, "l": 32, "q": 64}
 
 
@@ -29,9 +32,10 @@ def explain(instruction: Instruction) -> Problem:
         return _unknown_mnemonic(instruction)
     readings = _readings(instruction)
     if readings:
-        problem = _unknown_size(instruction, readings) or _out_of_range(instruction, readings)
-        if problem:
-            return problem
+        for fault in (_wrong_register, _unknown_size, _out_of_range):
+            problem = fault(instruction, readings)
+            if problem:
+                return problem
     for simpler, problem in _simplifications(instruction):
         if any(_registers_hold(reading, simpler) for reading in _readings(simpler)):
             return problem
@@ -58,6 +62,8 @@ def _unknown_mnemonic(instruction: Instruction) -> Problem:
     if name in _REMOVED or name in _STACK_32:
         hint = f"use `{name[:-1]}` with 64-bit operands" if name in _STACK_32 else ""
         return Problem(f"`{name}` does not exist in 64-bit mode", hint, name)
+    if name == "movzlq":
+        return Problem(f"unknown instruction `{name}`", _ZERO_EXTENSION, name)
     if name in PREFIX_WORDS:
         return Problem(f"`{name}` needs an instruction after it", word=name)
     stem, suffix = split_suffix(name, False)
@@ -70,13 +76,26 @@ def _unknown_mnemonic(instruction: Instruction) -> Problem:
         ]
         hint = "write " + _either([f"`{stem}{each}`" for each in ["", *suffixes]])
         return Problem(f"`{stem}` does not take the suffix `{suffix}`", hint, name)
-    return Problem(f"unknown instruction `{name}`", suggest(name, all_mnemonics(intel)), name)
+    return Problem(f"unknown instruction `{name}`", suggest(name, _known_names(intel)), name)
+
+
+def _wrong_register(instruction: Instruction, readings: list[Reading]) -> Problem | None:
+    if any(_registers_hold(reading, instruction) for reading in readings):
+        return None
+    for condition in readings[0].conditions:
+        written, wanted = instruction.operands[condition.position], condition.slot.only
+        if isinstance(written, Register) and isinstance(wanted, Register) and written is not wanted:
+            word = spelled(written, instruction.intel)
+            message = f"this operand of `{instruction.mnemonic}` cannot be `{word}`"
+            return Problem(
+                message, f"the register here is always `{spelled(wanted, instruction.intel)}`", word
+            )
+    return None
 
 
 def _unknown_size(instruction: Instruction, readings: list[Reading]) -> Problem | None:
-    possible = [each for each in readings if _registers_hold(each, instruction)]
     narrowed = of_known_size(readings, instruction)
-    if not possible or len(sizes_of(narrowed)) == 1:
+    if len(sizes_of(narrowed)) == 1:
         return None
     name = instruction.mnemonic
     choices = sorted(
@@ -174,6 +193,17 @@ def _simplifications(instruction: Instruction) -> Iterator[tuple[Instruction, Pr
     for word in instruction.prefixes:
         others = tuple([each for each in instruction.prefixes if each != word])
         yield _copy(instruction, prefixes=others), Problem(f"this `{name}` has no `{word}` form", word=word)
+    for operand in instruction.operands:
+        if isinstance(operand, Register) and operand.number >= 16:
+            word = spelled(operand, intel)
+            low = [_low_register(each) for each in instruction.operands]
+            message = f"`{word}` needs an AVX-512 form, and this `{name}` has none"
+            yield instruction.with_operands(low), Problem(message, "use registers 0 to 15", word)
+    if name in ("mov", "movzx"):
+        for other in ("movd", "movq", "movaps") if name == "mov" else ("movsxd",):
+            hint = f"use `{other}`" if name == "mov" else _ZERO_EXTENSION
+            if all(isinstance(each, Register) for each in instruction.operands):
+                yield _copy(instruction, mnemonic=other), Problem(_no_form(instruction), hint, name)
     if instruction.indirect and not intel:
         yield _copy(instruction, indirect=False), Problem(f"`{name}` cannot have a `*` operand", word="*")
     for operand in instruction.operands:
@@ -194,6 +224,12 @@ def _simplifications(instruction: Instruction) -> Iterator[tuple[Instruction, Pr
         problem = Problem(message, f"write `{stem}`: the register gives the size", word)
         if register.size * 8 != _SUFFIX_BITS[suffix]:
             yield _copy(instruction, mnemonic=stem), problem
+
+
+def _low_register(operand: Operand) -> Operand:
+    if isinstance(operand, Register) and operand.number >= 16:
+        return registers.vector(operand.number - 16, operand.size)
+    return operand
 
 
 def _memory_simplifications(
@@ -227,7 +263,7 @@ def _wrong_operands(instruction: Instruction, rules: list[Rule]) -> Problem:
     counts = sorted(
         {len(form.slots if rule.written is None else rule.written) for rule in rules for form in rule.forms}
     )
-    hint = _valid_forms(instruction, rules)
+    hint = valid_forms(instruction, rules)
     if len(operands) not in counts:
         wanted = _either([str(count) if count else "no" for count in counts])
         return Problem(f"`{name}` takes {wanted} operand{'s' * (counts != [1])}, not {len(operands)}", hint)
@@ -237,73 +273,33 @@ def _wrong_operands(instruction: Instruction, rules: list[Rule]) -> Problem:
             example = "lea rax, [rip]" if intel else "lea (%rip), %rax"
             return Problem(f"`{word}` can only be the base of an address", f"`{example}` reads it", word)
     general = [each for each in operands if isinstance(each, Register) and each.kind <= registers.HIGH_BYTE]
-    message = f"`{name}` has no form that takes {', '.join(map(_kind, operands))}"
+    message = _no_form(instruction)
     if sum(isinstance(operand, Memory) for operand in operands) > 1:
         message = f"`{name}` cannot have two operands in memory"
     elif len(operands) > 1 and isinstance(operands[0 if intel else -1], Immediate):
         order = "Intel syntax puts it first" if intel else "AT&T syntax puts it last"
         message = f"the destination of `{name}` cannot be an immediate: {order}"
-    elif len(general) == 2 and general[0].size != general[1].size:
+    elif len(general) == 2 and general[0].size != general[1].size and not _readings(instruction):
         for one, other in (general, general[::-1]):
             resized = [
                 registers.general(other.number, one.size) if each is other else each for each in operands
             ]
-            if _readings(instruction.with_operands(resized)):
+            changed = instruction.with_operands(resized)
+            if any(_registers_hold(reading, changed) for reading in _readings(changed)):
                 first, second = [f"`{spelled(each, intel)}` has {each.size * 8}" for each in general]
                 message = f"the operands of `{name}` differ in size: {first} bits, and {second}"
     return Problem(message, hint)
 
 
+def _no_form(instruction: Instruction) -> str:
+    return f"`{instruction.mnemonic}` has no form that takes {', '.join(map(_kind, instruction.operands))}"
+
+
 def _kind(operand: Operand) -> str:
     if isinstance(operand, Register):
-        return f"r{operand.size * 8}" if operand.kind <= registers.HIGH_BYTE else operand.name
+        return (
+            f"r{operand.size * 8}"
+            if operand.kind <= registers.HIGH_BYTE
+            else operand.name.rstrip("0123456789()")
+        )
     return "memory" if isinstance(operand, Memory) else "an immediate"
-
-
-def _valid_forms(instruction: Instruction, rules: list[Rule]) -> str:
-    """The forms that have most in common with what was written, in the table's order."""
-    name, intel = instruction.mnemonic, instruction.intel
-    likeness: dict[str, int] = {}
-    whole = [rule for rule in rules if rule.written is None]
-    for rule in whole or rules:
-        for form in rule.forms:
-            if not _is_shorthand(form, rule):
-                shown = name if whole else form.mnemonic
-                likeness[format_form(form, shown, intel)] = _likeness(form, instruction)
-    best = set(sorted(likeness, key=lambda text: -likeness[text])[:_MAX_FORMS_SHOWN])
-    lines = ["  " + text for text in likeness if text in best]
-    if len(likeness) > len(best):
-        lines.append(f"  and {len(likeness) - len(best)} more")
-    return "\n".join(["the valid forms are:", *lines])
-
-
-def _is_shorthand(form: forms.Form, rule: Rule) -> bool:
-    """Whether another form of the rule takes all that this one does."""
-    return any(
-        other is not form and len(other.slots) == len(form.slots) and all(map(_covers, other.slots, form.slots))
-        and other.operand_text != form.operand_text and other.traits | form.traits == other.traits
-        for other in rule.forms
-    )  # fmt: skip
-
-
-def _covers(wide: forms.Slot, narrow: forms.Slot) -> bool:
-    if wide.only is not None and wide.only is not narrow.only:
-        return False
-    same_register = narrow.kind == forms.NO_REGISTER or (wide.kind, wide.size) == (narrow.kind, narrow.size)
-    same_memory = narrow.memory_size == forms.NO_MEMORY or (
-        wide.memory_size == narrow.memory_size and wide.index_size == narrow.index_size
-        and wide.place != forms.ABSOLUTE
-    )  # fmt: skip
-    same_kind = (wide.place == forms.RELATIVE) == (narrow.place == forms.RELATIVE)
-    return same_register and same_memory and same_kind and wide.classes | narrow.classes == wide.classes
-
-
-def _likeness(form: forms.Form, instruction: Instruction) -> int:
-    written = instruction.operands if instruction.intel else instruction.operands[::-1]
-    score = 0
-    for slot, operand in zip(form.slots, written, strict=False):
-        if isinstance(operand, Register):
-            score += 2 * ((slot.kind, slot.size) == (operand.kind, operand.size))
-        else:
-            score += slot.memory_size >= 0 if isinstance(operand, Memory) else slot.classes != 0
-    return score

@@ -39,7 +39,7 @@ PREFIX_WORDS: Final = frozenset(
 )
 
 # On these GNU as gives `{load}` and `{store}` meanings that follow no rule.
-_NO_DIRECTION: Final = ("xchg", "nop", "vprotb", "vpshaw", "fadd", "fsub", "fmul", "fdiv")
+_NO_DIRECTION: Final = ("xchg", "vprot", "vpsha", "vpshl", "fadd", "fsub", "fmul", "fdiv")
 
 # The trait that a word needs, and what it means.
 _NEEDS: Final = {

@@ -162,6 +162,13 @@ def is_target(operand: Operand, instruction: Instruction) -> bool:
     return instruction.intel and isinstance(operand, Immediate)
 
 
+def _is_pointer(memory: Memory, instruction: Instruction) -> bool:
+    """Whether a branch goes through this operand. As in GNU as, `jmp (%rax)` may lack its `*`."""
+    if instruction.intel:
+        return not is_target(memory, instruction)
+    return instruction.indirect or not is_absolute(memory)
+
+
 def is_absolute(memory: Memory) -> bool:
     return memory.base is None and memory.index is None
 
@@ -169,9 +176,8 @@ def is_absolute(memory: Memory) -> bool:
 def _fits_memory(slot: Slot, memory: Memory, form: Form, instruction: Instruction) -> bool:
     if slot.memory_size == forms.NO_MEMORY or (slot.place == forms.ABSOLUTE and not is_absolute(memory)):
         return False
-    if form.traits & forms.INDIRECT and not instruction.indirect and is_absolute(memory):  # noqa: SIM102
-        if not instruction.intel or is_target(memory, instruction):
-            return False
+    if form.traits & forms.INDIRECT and not _is_pointer(memory, instruction):
+        return False
     index = memory.index
     if index is not None and index.kind == registers.VECTOR:
         if index.size != slot.index_size or (index.number >= 16 and form.mode.scheme != forms.EVEX):

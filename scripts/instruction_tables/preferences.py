@@ -49,7 +49,7 @@ ANY_SIZE = re.compile(r"prefetch.*|clflush.*|clwb|cldemote|bnd(c[lun]|mk|ldx|stx
 LATE_VEX_FEATURES = {"AVX_VNNI", "AVX_IFMA", "AVX_NE_CONVERT"}
 
 # `rep` is allowed here too, as compilers and kernels use it.
-ALSO_REPEATABLE = {"ret", "nop", "bsf", "bsr", "xstore"}
+ALSO_REPEATABLE = re.compile(r"retn.*|bs[fr]_.*|(xstore|xcrypt|xsha|montmul).*")
 
 # Between forms of equal length iced's order holds, but for these, which come first.
 PREFERRED = re.compile(
@@ -81,5 +81,6 @@ ADJUSTED = {
 # Rows that iced has no code for: mnemonic, operands, places, access, mode, opcode, suffix, traits.
 ADDED = [
     ("nop", "", "", "", "", "90", "", "rep"),
+    ("xchg", "rax, rax", "--", "rw rw", "", "90", "q", ""),
     ("int", "3", "-", "r", "", "CC", "", ""),
 ]

@@ -16,8 +16,6 @@ imul a, b -> imul a, a, b
 test a, b -> test b, a | , r
 xchg a, b -> xchg b, a
 xchg eax, eax -> xchg eax, eax | r32/m32
-xchg rax, rax -> nop
-xchgq rax, rax -> nop : -
 xchg {ax,eax,rax}, a -> xchg a, {} | , {}
 {div,idiv} al, a -> {} a | r8
 {div,idiv} ax, a -> {} a | r16

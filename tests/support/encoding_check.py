@@ -1,5 +1,7 @@
 """Holds our encoder against GNU as, instruction by instruction."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -7,7 +9,20 @@ from asmx.backends.x86_64.encoder import encode, filled
 from asmx.diagnostics import Problem
 from asmx.isa.instruction import Instruction
 from asmx.isa.printing import format_instruction
-from tests.support.gas_lines import gas_verdicts
+from asmx.verify.oracles import Verdict, compare, llvm_bytes
+from tests.support.gas_lines import gas_bytes, gas_verdicts
+
+# Where we may accept what GNU as 2.40 objects to, as docs/instructions.md lists: by its words, or by the line.
+_MERE_WARNINGS = re.compile(
+    r"Warning: .*(translating to|stand-alone|assuming|without `\*'|ineffectual|scaling is being|source group"
+    r"|only supports RIP)"
+)
+_NEWER = re.compile(r"\b(eret[su]|lkgs|pbndkb|tcmm|vpdpw(su|us|uu)|vsha512|vsm[34])")
+_ALSO_VALID = re.compile(
+    r"\b(loop\w*|j[er]cxz) -?\d|rsp\*1|esp\*1|movsx\w* .*\b([a-ds][xip]|r\d+w|bp)\b"
+    r"|\b(xsave|xrstor|aes\w+kl|enqcmd|movdir64b|..tilecfg|tile\w+|lcall|ljmp)\w* .*ptr"
+    r"|addr32 bnd$|\{store\} loadiwkey|vmovd .*\br(\d+|[a-z]{2})\b|(?<!:)\[-?\w+\]\{"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +49,13 @@ class Outcome:
     def counts(self) -> str:
         return ", ".join(f"{name.replace('_', ' ')} {len(cases)}" for name, cases in vars(self).items())
 
+    def add(self, other: "Outcome") -> None:
+        for name, cases in vars(other).items():
+            getattr(self, name).extend(cases)
+
+    def refused_share(self) -> float:
+        return len(self.only_theirs) / (len(self.identical) + len(self.different) + len(self.only_theirs))
+
 
 def our_bytes(instruction: Instruction) -> bytes | str:
     """As in an object file: fields that wait for a relocation are zero."""
@@ -59,3 +81,31 @@ def against_gas(instructions: Iterable[Instruction], intel: bool) -> Outcome:
             cases = outcome.identical if ours == theirs else outcome.different
         cases.append(Case(line, ours, theirs))
     return outcome
+
+
+def faults(outcome: Outcome, intel: bool) -> list[str]:
+    """Other bytes than those of GNU as, and invalid lines accepted. LLVM judges what is too new for it."""
+    wrong = list(outcome.different)
+    newer = []
+    for case in outcome.only_ours:
+        if found := _NEWER.search(case.line):
+            # LLVM has rules of its own for prefix words and for a segment that an address has anyway.
+            newer += [case] if found.start() == 0 and not re.search("[ds]s:", case.line) else []
+        elif not _MERE_WARNINGS.match(str(case.theirs)) and not _ALSO_VALID.search(case.line):
+            wrong.append(case)
+    judged = zip(newer, llvm_bytes([case.line for case in newer], intel), strict=True)
+    return [str(case) for case in wrong] + [
+        f"{case}  |  LLVM: {theirs.hex()}" for case, theirs in judged if theirs not in (None, case.ours)
+    ]
+
+
+def against_keystone(outcome: Outcome, intel: bool) -> list[Verdict]:
+    """Keystone on every line that GNU as and we accept, but those with a symbol, which it cannot resolve."""
+    cases = [case for case in outcome.identical + outcome.different if "symbol" not in case.line]
+    return compare([case.line for case in cases], [bytes(case.ours) for case in cases], intel, gas_bytes)
+
+
+def keystone_counts(verdicts: list[Verdict]) -> str:
+    return ", ".join(
+        f"{kind} {count}" for kind, count in Counter(each.kind for each in verdicts).most_common()
+    )

@@ -84,7 +84,8 @@ def _memory(random: Random, slot: Slot, form: Form, intel: bool) -> Memory:
     if slot.broadcast_size and random.random() < 0.4:
         size = slot.broadcast_size
         memory.broadcast = -1 if intel and random.random() < 0.3 else slot.memory_size // size
-    if intel and size in SIZE_WORDS and (memory.broadcast < 0 or random.random() < 0.85):
+    known = size in SIZE_WORDS and (size != 64 or form.mode.scheme == forms.EVEX)
+    if intel and known and (memory.broadcast < 0 or random.random() < 0.85):
         memory.size = size
     return memory
 
@@ -141,16 +142,10 @@ def random_instance(random: Random, form: Form, intel: bool) -> Instruction:
     return _decorated(random, form, name, operands, intel)
 
 
-def form_instances(random: Random, intel: bool, count: int = 1) -> Iterator[Instruction]:
-    for form in all_forms():
-        for _ in range(count):
-            yield random_instance(random, form, intel)
-
-
-def spelling_instances(random: Random, intel: bool, count: int = 1) -> Iterator[Instruction]:
+def spelling_instances(random: Random, intel: bool) -> Iterator[Instruction]:
     """Aliases, pseudo-ops and the spellings that leave operands out."""
     for name in SPELLINGS.names():
-        for rule in rules_of(name, intel) * count:
+        for rule in rules_of(name, intel):
             form = random.choice(rule.forms)
             operands = [random_operand(random, slot, form, intel) for slot in form.slots]
             if rule.written is not None and rule.arranged is not None:
@@ -160,6 +155,13 @@ def spelling_instances(random: Random, intel: bool, count: int = 1) -> Iterator[
             if intel:
                 suffix = "" if operands else suffix.replace("l", "d")
             yield _decorated(random, form, name + suffix, operands, intel)
+
+
+def every_instance(random: Random, intel: bool) -> list[Instruction]:
+    """One of each form and spelling, and two more of the general-purpose forms, which have most rules."""
+    general = [form for form in all_forms() if all(slot.kind < registers.MMX for slot in form.slots)]
+    instances = [random_instance(random, form, intel) for form in all_forms() + general * 2]
+    return instances + list(spelling_instances(random, intel))
 
 
 def _any_operand(random: Random, intel: bool) -> Operand:

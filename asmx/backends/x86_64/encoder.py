@@ -21,6 +21,7 @@ from asmx.isa.prefixes import SEGMENT_BYTES, Prefixes
 from asmx.isa.registers import Register
 from asmx.isa.selection import ROUNDING_MODES
 
+_MAX_LENGTH: Final = 15
 _REX: Final = 0x40
 _W: Final = 8
 _R: Final = 4
@@ -156,6 +157,9 @@ def _encode(instruction: Instruction, found: Match, form: Form) -> Encoding:
     if mode.opcode_last:
         code.append(opcode[last])
     _trailing_fields(code, holes, placed, found, form)
+    if len(code) > _MAX_LENGTH:
+        message = f"this instruction takes {len(code)} bytes, and the processor's limit is {_MAX_LENGTH}"
+        raise Problem(message, "use fewer prefixes")
     return Encoding(code.getvalue(), holes, placed.shift)
 
 
