@@ -150,11 +150,11 @@ def _is_misplaced(memory: Memory, instruction: Instruction) -> bool:
             return False
         is_bare = memory.addend == 0 and memory.symbol == 0 and memory.scale == 1 and memory.broadcast == 0
         return is_bare and instruction.mnemonic.startswith(_PORT_MNEMONICS)
-    if index is None or index.kind != registers.GENERAL or memory.scale != 1:
+    if memory.scale != 1 or (index is not None and index.kind != registers.GENERAL):
         return False
     if base.kind == registers.VECTOR:
         return True
-    return index.number == 4 and base.kind == registers.GENERAL and base.number != 4
+    return index is not None and index.number == 4 and base.kind == registers.GENERAL and base.number != 4
 
 
 def _rearranged(instruction: Instruction, memory: Memory) -> Instruction:

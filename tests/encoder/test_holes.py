@@ -26,7 +26,7 @@ SYMBOLIC = [
     Instruction("movq", [NAME, Memory(RIP, 0, 1)]),
     Instruction("pshufd", [Immediate(1), Memory(RIP, 0, 1), XMM1]),
     Instruction("pfadd", [Memory(RIP, 0, 1), REGISTERS["mm0"]]),
-    *(Instruction(name, [GOT, register]) for name in ("mov", "test", "sub", "lea") for register in (R9, EAX, AX)),
+    *(Instruction(name, [GOT, each]) for name in ("mov", "test", "sub", "lea") for each in (R9, EAX, AX)),
     Instruction("test", [RAX, GOT]), Instruction("sub", [RAX, GOT]), Instruction("movq", [GOT, XMM1]),
     Instruction("cmpq", [Immediate(0), GOT]), Instruction("push", [GOT]),
     Instruction("call", [GOT], indirect=True), Instruction("jmp", [GOT], indirect=True),

@@ -10,24 +10,68 @@ from tests.support.gas_lines import gas_bytes
 from tests.support.instances import every_instance
 
 KINDS_OF_FAULT = {
-    "an address without a base stays absolute": ["add %gs:16, %r10", "movl $3, 0x2000", "mov %fs:0x2d0, %eax"],
+    "an address without a base stays absolute": [
+        "add %gs:16, %r10",
+        "movl $3, 0x2000",
+        "mov %fs:0x2d0, %eax",
+    ],
     "decimal is not hexadecimal": ["push $64", "mov 100(%rax), %bl", "ret $16"],
     "a one-byte displacement counts elements where the form says so": [
-        "vpcompressb %ymm3, 32(%rsi){%k1}", "vpexpandw -64(%r8), %zmm4", "vcompresspd %zmm0, 1016(%rax)",
-        "vmovups 128(%rdi), %zmm9", "vaddsd 24(%rax), %xmm1, %xmm2",
+        "vpcompressb %ymm3, 32(%rsi){%k1}",
+        "vpexpandw -64(%r8), %zmm4",
+        "vcompresspd %zmm0, 1016(%rax)",
+        "vmovups 128(%rdi), %zmm9",
+        "vaddsd 24(%rax), %xmm1, %xmm2",
     ],
-    "the accumulator has short forms": ["xor $7, %al", "test $0x1234, %ax", "sub $1000, %rax", "and $1, %eax"],
+    "the accumulator has short forms": [
+        "xor $7, %al",
+        "test $0x1234, %ax",
+        "sub $1000, %rax",
+        "and $1, %eax",
+    ],
     "the stack moves by eight unless a suffix says otherwise": [
-        "push 16(%rbx)", "pop (%r9)", "push $0x7000", "pushw $0x7000", "push %fs", "pushf", "call *(%rax)",
+        "push 16(%rbx)",
+        "pop (%r9)",
+        "push $0x7000",
+        "pushw $0x7000",
+        "push %fs",
+        "pushf",
+        "call *(%rax)",
     ],
-    "REX.W is kept in both directions": ["movq %r8, %xmm9", "movq %xmm9, %r8", "movq %mm1, %rcx", "movd %rax, %xmm0"],
+    "REX.W is kept in both directions": [
+        "movq %r8, %xmm9",
+        "movq %xmm9, %r8",
+        "movq %mm1, %rcx",
+        "movd %rax, %xmm0",
+    ],
     "conversions have their prefix and their W": [
-        "vcvtsd2si %xmm1, %r9", "vcvttss2si (%rax), %rdx", "vcvtss2si %xmm1, %edx", "vcvtsi2ssq (%rax), %xmm1, %xmm2",
+        "vcvtsd2si %xmm1, %r9",
+        "vcvttss2si (%rax), %rdx",
+        "vcvtss2si %xmm1, %edx",
+        "vcvtsi2ssq (%rax), %xmm1, %xmm2",
     ],
-    "only an exchange that changes nothing is a nop": ["xchg %eax, %eax", "xchg %ax, %ax", "xchg %rax, %rax", "xchg %r8d, %eax"],
-    "AT&T's own names are known": ["lretw", "lretq $8", "cqto", "movswq %ax, %rax", "ljmp *(%rax)", "fistpll (%rax)"],
-    "compilers' padding and prefixes": ["rep ret", "data16 lea 0(%rip), %rdi", "rex64", "notrack jmp *%rdx", "outb %al, (%dx)"],
-}  # fmt: skip
+    "only an exchange that changes nothing is a nop": [
+        "xchg %eax, %eax",
+        "xchg %ax, %ax",
+        "xchg %rax, %rax",
+        "xchg %r8d, %eax",
+    ],
+    "AT&T's own names are known": [
+        "lretw",
+        "lretq $8",
+        "cqto",
+        "movswq %ax, %rax",
+        "ljmp *(%rax)",
+        "fistpll (%rax)",
+    ],
+    "compilers' padding and prefixes": [
+        "rep ret",
+        "data16 lea 0(%rip), %rdi",
+        "rex64",
+        "notrack jmp *%rdx",
+        "outb %al, (%dx)",
+    ],
+}
 
 
 @pytest.mark.parametrize("kind", KINDS_OF_FAULT)
@@ -60,6 +104,11 @@ def test_every_form_as_text(syntax):
         ours, code = code[: len(case.theirs)], code[len(case.theirs) :]
         assert ours == case.theirs, case.line
     assert code == b""
+
+
+def test_intel_syntax_finds_the_index_wherever_it_stands():
+    lines = ["lea rax, [rbx+rsp]", "vgatherdps xmm0, [xmm1+rax], xmm2", "vgatherdps xmm0, [xmm1+8], xmm2"]
+    assert [asmx.assemble(line, syntax="intel") for line in lines] == gas_bytes(lines, intel=True)
 
 
 def refusal(line, syntax="att"):

@@ -12,7 +12,7 @@ from asmx.isa.printing import format_instruction
 from asmx.verify.oracles import Verdict, compare, llvm_bytes
 from tests.support.gas_lines import gas_bytes, gas_verdicts
 
-# Where we may accept what GNU as 2.40 objects to, as docs/instructions.md lists: by its words, or by the line.
+# Where we may accept what GNU as 2.40 objects to, as docs/instructions.md lists.
 _MERE_WARNINGS = re.compile(
     r"Warning: .*(translating to|stand-alone|assuming|without `\*'|ineffectual|scaling is being|source group"
     r"|only supports RIP)"
