@@ -21,9 +21,12 @@ class FileWriter:
     def write(self, data: bytes, alignment: int = 1) -> int:
         """Returns the offset of the data."""
         offset = elf.align_up(self.size, alignment)
+        self.write_at(offset, data)
+        return offset
+
+    def write_at(self, offset: int, data: bytes) -> None:
         self.parts += [bytes(offset - self.size), data]
         self.size = offset + len(data)
-        return offset
 
     def describe(self, section: Section, address: int, offset: int, size: int, link: int, info: int) -> None:
         if section.name not in self._name_offsets:
@@ -42,7 +45,7 @@ class FileWriter:
         offset = self.write(section.data, min(section.alignment, 8))
         self.describe(section, 0, offset, section.size, link, info)
 
-    def add_symbols(self, symbols: SymbolTable, order: vec[i32]) -> None:
+    def add_symbols(self, symbols: SymbolTable, order: vec[i64]) -> None:
         """Adds `.symtab` and then `.strtab`."""
         number = len(self._headers) + 1
         packed = table_section(".symtab", elf.SHT_SYMTAB, 24, pack_symbols(symbols, order))
@@ -118,22 +121,22 @@ def has_gnu_symbols(symbols: SymbolTable) -> bool:
     return elf.STT_GNU_IFUNC in symbols.kind or elf.STB_GNU_UNIQUE in symbols.binding
 
 
-def locals_first(symbols: SymbolTable) -> vec[i32]:
+def locals_first(symbols: SymbolTable) -> vec[i64]:
     """The symbols in the order that ELF demands."""
-    order = vec[i32]([0] * len(symbols))
+    order = vec[i64]([0] * len(symbols))
     next_local: i64 = 0
     next_global = _count_locals(symbols)
     for symbol in range(len(order)):
         if symbols.binding[symbol] == elf.STB_LOCAL:
-            order[next_local] = i32(symbol)
+            order[next_local] = symbol
             next_local += 1
         else:
-            order[next_global] = i32(symbol)
+            order[next_global] = symbol
             next_global += 1
     return order
 
 
-def pack_symbols(symbols: SymbolTable, order: vec[i32]) -> bytes:
+def pack_symbols(symbols: SymbolTable, order: vec[i64]) -> bytes:
     packed = BytesWriter()
     for symbol in order:
         section = i64(symbols.section[symbol])
@@ -179,7 +182,7 @@ def _relocation_section(section: Section, numbers: vec[i32]) -> Section:
     for row in range(len(section.relocation_type)):
         write_i64_le(packed, section.relocation_offset[row])
         write_i32_le(packed, section.relocation_type[row])
-        write_i32_le(packed, numbers[section.relocation_symbol[row]])
+        write_i32_le(packed, numbers[i64(section.relocation_symbol[row])])
         write_i64_le(packed, section.relocation_addend[row])
     table = table_section(".rela" + section.name, elf.SHT_RELA, 24, packed.getvalue(), elf.SHF_INFO_LINK)
     table.group = section.group

@@ -1,0 +1,45 @@
+"""Opens what the linker takes: objects, archives and shared libraries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final
+
+from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.elf import format as elf
+from asmx.elf.archives import Archive
+from asmx.elf.object_reader import parse_object
+from asmx.elf.objects import ObjectFile
+from asmx.elf.parsing import ElfInput, map_file
+from asmx.elf.shared_objects import SharedObject
+
+Input = ObjectFile | Archive | SharedObject
+
+ARCHIVE_MAGICS: Final = (b"!<arch>\n", b"!<thin>\n")
+
+
+@contextmanager
+def problems_as_errors() -> Iterator[None]:
+    """A fault in a binary file has no line: its message names the file."""
+    try:
+        yield
+    except Problem as problem:
+        raise AsmxError(Diagnostic(problem.message, hint=problem.hint)) from None
+
+
+def read_input(path: str) -> Input:
+    """The contents decide what a file is, not its name."""
+    with problems_as_errors():
+        return parse_input(path, map_file(path))
+
+
+def read_object(name: str, data: bytes) -> ObjectFile:
+    with problems_as_errors():
+        return parse_object(ElfInput(name, memoryview(data)))
+
+
+def parse_input(name: str, data: memoryview) -> Input:
+    if bytes(data[:8]) in ARCHIVE_MAGICS:
+        # A mapping holds a descriptor, and a program may have more archives than a process has of those.
+        return Archive(name, memoryview(bytes(data)))
+    file = ElfInput(name, data)
+    return SharedObject(file) if file.type == elf.ET_DYN else parse_object(file)

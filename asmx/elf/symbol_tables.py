@@ -1,0 +1,41 @@
+"""The rows of `.symtab` and `.dynsym`."""
+
+from typing import Final
+
+from asmx.elf import format as elf
+from asmx.elf.model import DEFINED, Link, Symbol
+from asmx.elf.objects import ABSOLUTE, UNDEFINED, SymbolTable
+
+_SIGN: Final = 1 << 63
+
+
+def program_symbols(link: Link) -> SymbolTable:
+    table = SymbolTable()
+    for unit in link.units:
+        for symbol in unit.symbols:
+            if symbol.binding == elf.STB_LOCAL and symbol.name and not symbol.name.startswith(b".L"):
+                _add(link, table, symbol, elf.STB_LOCAL)
+    for symbol in link.globals.values():
+        is_hidden = symbol.state == DEFINED and not symbol.is_visible_definition()
+        _add(link, table, symbol, elf.STB_LOCAL if is_hidden else symbol.binding)
+    return table
+
+
+def home_and_value(link: Link, symbol: Symbol) -> tuple[int, int]:
+    piece = symbol.piece
+    if piece is None or piece.output is None:
+        return (ABSOLUTE, symbol.value) if symbol.state == DEFINED else (UNDEFINED, 0)
+    value = symbol.definition_address() - (link.tls_start if symbol.is_thread_local() else 0)
+    return piece.output.number, value - 2 * _SIGN if value >= _SIGN else max(value, -_SIGN)
+
+
+def symbol_kind(symbol: Symbol) -> int:
+    """Hand-written code often gives a thread-local variable no type, which the loader needs."""
+    return elf.STT_TLS if symbol.is_thread_local() else symbol.kind
+
+
+def _add(link: Link, table: SymbolTable, symbol: Symbol, binding: int) -> None:
+    if symbol.piece is None or symbol.piece.kept:
+        home, value = home_and_value(link, symbol)
+        size = symbol.size if symbol.state == DEFINED else 0
+        table.add(symbol.name, symbol_kind(symbol), binding, home, value, size, symbol.visibility)
