@@ -37,8 +37,8 @@ def table() -> str:
     lines = [
         HEADING,
         "<!-- From here on, written by scripts/generate_coverage.py. -->\n",
-        f"{count} mnemonics in {len(lifted):,} forms, besides jumps, calls, returns and `syscall`. Each goes by one",
-        "Intel name: `sete` stands for `setz` too, `movs` for `movsb`, and `cmpps` for `cmpltps`.\n",
+        f"{count} mnemonics in {len(lifted):,} forms, besides jumps, calls, returns and `syscall`.",
+        "Each has one name: `sete` stands for `setz` too, `movs` for `movsb`, and `cmpps` for `cmpltps`.\n",
         "| Feature | Count | Mnemonics |",
         "|---|---|---|",
     ]

@@ -17,7 +17,8 @@ from tests.support.processor.states import FLAGS, SIGNAL, get
 # What each leaves in %rax.
 TRAPS = {
     "mov $21, %eax; xadd %rax, %rax": 42,
-    "mov $6, %eax; movd %eax, %xmm2; mov $3, %eax; movd %eax, %xmm3; andnps %xmm3, %xmm2; movq %xmm2, %rax": 1,
+    "mov $6, %eax; movd %eax, %xmm2; mov $3, %eax; movd %eax, %xmm3;"
+    "andnps %xmm3, %xmm2; movq %xmm2, %rax": 1,
     # Index 9 is beyond the eight bytes that the MMX form has.
     "mov $0x77, %eax; movd %eax, %xmm2; pslldq $9, %xmm2; mov $9, %eax; movd %eax, %xmm3;"
     "pshufb %xmm3, %xmm2; movq %xmm2, %rax": 0x77,

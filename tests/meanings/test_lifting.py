@@ -53,8 +53,8 @@ def test_a_comparison_and_its_condition_are_one_operation(cuts: tuple[int, ...])
 
 
 def test_scalar_floats_stay_scalar_and_share_one_test_for_nans() -> None:
-    text = f"movsd {MIDDLE}, %xmm0; movapd %xmm0, %xmm1; mulsd %xmm1, %xmm0; addsd %xmm1, %xmm0; movsd %xmm0, {MIDDLE}"
-    values = hot_values(text + "; pxor %xmm0, %xmm0; pxor %xmm1, %xmm1", cuts=(1,))
+    text = f"movsd {MIDDLE}, %xmm0; movapd %xmm0, %xmm1; mulsd %xmm1, %xmm0; addsd %xmm1, %xmm0;"
+    values = hot_values(text + f"movsd %xmm0, {MIDDLE}; pxor %xmm0, %xmm0; pxor %xmm1, %xmm1", cuts=(1,))
     assert not any(value.type.is_vector for value in values)
     assert [value.op for value in values if value.op.compares] == [ops.UNORDERED]
 

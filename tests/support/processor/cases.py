@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from asmx.backends.x86_64.encoder import encode, filled
 from asmx.diagnostics import Problem
+from asmx.ir.program import INSTRUCTION
 from asmx.isa import forms, registers
 from asmx.isa.forms import Form, Slot
 from asmx.isa.instruction import Immediate, Instruction, Memory
@@ -241,6 +242,8 @@ def form_cases(seed: int, chosen: list[Form], state_count: int, every_shape: boo
 
 def parsed(text: str) -> list[Instruction]:
     """From statements for GNU as."""
+    from asmx.frontend.load import load_text
+
     program = load_text(text, name="case.s")
     return [
         program.instruction(row) for row in range(len(program)) if program.template(row).kind == INSTRUCTION
