@@ -1,0 +1,136 @@
+"""The globals of the LLVM module."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from asmx.backends.hosts import LIBRARY_NAMES, X86_FEATURES
+from asmx.backends.llvm.extensions import GlobalAlias
+from asmx.backends.llvm.functions import Body
+from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, INT, TYPES, Unit
+from asmx.ir.portable import wide_division
+from asmx.ir.portable.model import Alias, C, Data, Function, Module, Relocation, Signature, Symbol
+from asmx.ir.portable.types import I32, I64
+
+
+def render(module: Module, machine: str = "x86_64") -> str:
+    wide_division.expand(module)
+    unit = Unit(module, machine)
+    _declare_imports(unit)
+    _declare_functions(unit)
+    layouts = [_layout(data) for data in module.data]
+    for data, layout in zip(module.data, layouts, strict=True):
+        _declare_data(unit, data, layout)
+    for data, layout in zip(module.data, layouts, strict=True):
+        variable = unit.globals[data]
+        variable.initializer = variable.value_type([_field(unit, part) for part in layout])
+    for alias in module.aliases:
+        if alias.exported:
+            _export(unit, alias)
+    for function in unit.module.functions:
+        Body(unit, function).build()
+    _add_hooks(unit, "ctors", module.constructors, Signature([I32, I64, I64], [], C))
+    _add_hooks(unit, "dtors", module.destructors, Signature([], [], C))
+    return str(unit.llvm) + "\n"
+
+
+def _traits(symbol: Symbol, linkage: str) -> str:
+    return f"{linkage} thread_local".lstrip() if symbol.thread_local else linkage
+
+
+def _linkage(symbol: Symbol) -> str:
+    return "internal" if not symbol.exported else "weak" if symbol.weak else ""
+
+
+def _declare_imports(unit: Unit) -> None:
+    """A function is declared as it is first called."""
+    signatures: dict[Symbol | None, Signature] = {}
+    for function in unit.module.functions:
+        for block in function.blocks:
+            for value in block.instructions:
+                if value.signature is not None:
+                    signatures.setdefault(value.args[0].symbol, value.signature)
+    for symbol in unit.module.imports.values():
+        if symbol in signatures:
+            made = unit.declare(unit.name(symbol), signatures[symbol], [])
+        else:
+            made = ir.GlobalVariable(unit.llvm, BYTE, unit.name(symbol))
+        made.linkage = _traits(symbol, "extern_weak" if symbol.weak else "external")
+        unit.globals[symbol] = made
+
+
+def _declare_functions(unit: Unit) -> None:
+    module = unit.module
+    attributes = ["null_pointer_is_valid"]
+    if unit.machine == "x86_64":
+        features = ",".join([f"+{name}" for name in X86_FEATURES[module.x86_level] or ["cx16"]])
+        attributes += [f'"target-features"="{features}"', '"tune-cpu"="generic"']
+    if any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols()):
+        attributes.append('"no-builtins"')
+    for function in module.functions:
+        extra = ["cold", "noreturn"] if function is unit.hosted.trap else []
+        made = unit.globals[function] = unit.declare(
+            unit.name(function), function.signature, attributes + extra
+        )
+        made.linkage = _linkage(function)
+
+
+def _layout(data: Data) -> list[bytes | int | Relocation]:
+    """Its bytes, counts of zeros and relocations, in order."""
+    parts: list[bytes | int | Relocation] = []
+    at = 0
+    for relocation in [*sorted(data.relocations, key=lambda relocation: relocation.offset), None]:
+        end = data.size if relocation is None else relocation.offset
+        contents = data.contents[at:end].rstrip(b"\0")
+        parts += [part for part in (contents, end - at - len(contents), relocation) if part]
+        at = end + (relocation.size if relocation else 0)
+    return parts or [1]
+
+
+def _field_type(part: bytes | int | Relocation) -> Any:
+    if isinstance(part, Relocation):
+        return ir.IntType(part.size * 8)
+    return ir.ArrayType(BYTE, part if isinstance(part, int) else len(part))
+
+
+def _field(unit: Unit, part: bytes | int | Relocation) -> Any:
+    if not isinstance(part, Relocation):
+        return _field_type(part)(None if isinstance(part, int) else bytearray(part))
+    address = unit.address(part.target, part.addend)
+    return address if part.base is None else address.sub(unit.address(part.base, 0)).trunc(_field_type(part))
+
+
+def _declare_data(unit: Unit, data: Data, layout: list[bytes | int | Relocation]) -> None:
+    type = ir.LiteralStructType([_field_type(part) for part in layout], packed=True)
+    made = unit.globals[data] = ir.GlobalVariable(unit.llvm, type, unit.name(data))
+    made.linkage = _traits(data, _linkage(data))
+    made.global_constant = not data.writable
+    made.align = data.alignment
+
+
+def _export(unit: Unit, alias: Alias) -> None:
+    if isinstance(alias.target, Function):
+        target = unit.globals[alias.target]
+    else:
+        target = unit.pointer(alias, 0).bitcast(ir.ArrayType(BYTE, alias.size).as_pointer())
+    GlobalAlias(unit.llvm, unit.name(alias), target, _traits(alias, _linkage(alias)))
+
+
+def _add_hooks(unit: Unit, kind: str, functions: list[Function], signature: Signature) -> None:
+    """One function calls them all, which settles their order."""
+    if not functions:
+        return
+    hook = unit.declare(unit.private_name(f"run_{kind}"), signature, [])
+    hook.linkage = "internal"
+    builder = ir.IRBuilder(hook.append_basic_block())
+    for function in functions:
+        zeros = [TYPES[type](None) for type in function.signature.parameters]
+        given = [builder.zext(arg, zero.type) for arg, zero in zip(hook.args, zeros, strict=False)]
+        builder.call(unit.globals[function], given + zeros[len(given) :])
+    builder.ret_void()
+    pointer = hook.bitcast(ir.FunctionType(ir.VoidType(), []).as_pointer())
+    entries = ir.Constant.literal_array(
+        [ir.Constant.literal_struct([INT(65535), pointer, BYTE_POINTER(None)])]
+    )
+    table = ir.GlobalVariable(unit.llvm, entries.type, f"llvm.global_{kind}")
+    table.linkage, table.initializer = "appending", entries
