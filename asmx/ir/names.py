@@ -1,8 +1,19 @@
 """Interned names: each distinct name gets a number, and no Python object."""
 
+from typing import Final
+
 from librt.strings import BytesWriter
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
+
+# Up to this length, a name's key is its bytes in base 257, so equal keys mean equal names.
+_EXACT_LENGTH: Final = 7
+_KEY_MASK: Final = (1 << 58) - 1
+
+
+def spread(key: i64) -> i64:
+    """Thirty well-mixed bits of a key. They are the same whether or not the product wraps."""
+    return (((key ^ (key >> 29)) * 0x5851F42D4C957F2D) >> 32) & 0x3FFFFFFF
 
 
 class Names:
@@ -11,18 +22,40 @@ class Names:
     def __init__(self) -> None:
         self.pool = BytesWriter()
         self.starts = vec[i32]([0, 0])
-        self._numbers: dict[bytes, int] = {b"": 0}
+        self._keys = vec[i64]([0])
+        self._slots = vec[i32]([0] * 16)
 
     def __len__(self) -> i64:
-        return len(self.starts) - 1
+        return len(self._keys)
+
+    def intern(self, text: bytes, start: i64, end: i64) -> i64:
+        """The number of the name `text[start:end]`, which is not empty."""
+        key: i64 = 0
+        for at in range(start, end):
+            key = (key * 257 + i64(text[at])) & _KEY_MASK
+        is_long = end - start > _EXACT_LENGTH
+        if is_long:
+            key = ~key
+        mask = len(self._slots) - 1
+        slot = spread(key) & mask
+        while (name := i64(self._slots[slot])) != 0:
+            if self._keys[name] == key and (not is_long or self._spells(name, text, start, end)):
+                return name
+            slot = (slot + 1) & mask
+        name = len(self._keys)
+        self._slots[slot] = i32(name)
+        self._keys = append(self._keys, key)
+        pool = self.pool
+        for at in range(start, end):
+            pool.append(text[at])
+        self.starts = append(self.starts, i32(len(pool)))
+        if name * 2 > mask:
+            self._grow()
+        return name
 
     def number(self, name: str) -> i64:
         text = name.encode()
-        if text not in self._numbers:
-            self._numbers[text] = len(self)
-            self.pool.write(text)
-            self.starts = append(self.starts, i32(len(self.pool)))
-        return self._numbers[text]
+        return self.intern(text, 0, len(text)) if text else 0
 
     def spelling(self, name: i64) -> bytes:
         spelled = BytesWriter()
@@ -31,4 +64,24 @@ class Names:
         return spelled.getvalue()
 
     def text(self, name: i64) -> str:
-        return self.spelling(name).decode()
+        return self.spelling(name).decode(errors="replace")
+
+    def _spells(self, name: i64, text: bytes, start: i64, end: i64) -> bool:
+        shift = i64(self.starts[name]) - start
+        if i64(self.starts[name + 1]) != end + shift:
+            return False
+        pool = self.pool
+        at = start
+        while at < end and pool[at + shift] == text[at]:
+            at += 1
+        return at == end
+
+    def _grow(self) -> None:
+        size = len(self._slots) * 4
+        slots = vec[i32]([0] * size)
+        for name in range(i64(1), len(self._keys)):
+            slot = spread(self._keys[name]) & (size - 1)
+            while slots[slot] != 0:
+                slot = (slot + 1) & (size - 1)
+            slots[slot] = i32(name)
+        self._slots = slots
