@@ -1,7 +1,7 @@
 """Where a calling convention puts arguments and results."""
 
 from asmx.backends.codegen.machine import Convention, round_up
-from asmx.ir.portable.types import Type
+from asmx.ir.portable.types import I64, Type
 
 
 class Placement:
@@ -19,6 +19,8 @@ def place_arguments(convention: Convention, types: list[Type]) -> Placement:
 
 
 def place_results(convention: Convention, types: list[Type]) -> Placement:
+    if convention.unmixed_results and len(set(types)) > 1:
+        types = [I64] * len(types)
     return _place(convention.results, types, False, 0)
 
 

@@ -85,12 +85,14 @@ class Convention:
         kept: list[int],
         positional: bool = False,
         shadow_space: int = 0,
+        unmixed_results: bool = False,
     ) -> None:
         self.arguments = arguments
         self.results = results
         self.kept = kept  # by the callee
         self.positional = positional  # argument N uses up register N of both classes
         self.shadow_space = shadow_space
+        self.unmixed_results = unmixed_results  # results of different types all go in general registers
 
 
 class Registers:
