@@ -21,6 +21,7 @@ _NEWER = re.compile(r"\b(eret[su]|lkgs|pbndkb|tcmm|vpdpw(su|us|uu)|vsha512|vsm[3
 _ALSO_VALID = re.compile(
     r"\b(loop\w*|j[er]cxz) -?\d|rsp\*1|esp\*1|movsx\w* .*\b([a-ds][xip]|r\d+w|bp)\b"
     r"|\b(xsave|xrstor|aes\w+kl|enqcmd|movdir64b|..tilecfg|tile\w+|lcall|ljmp)\w* .*ptr"
+    r"|(enqcmds?|movdir64b) .*(?<![-+])0x[89a-f]\w{7}\b(?!\()"
     r"|addr32 bnd$|\{store\} loadiwkey|vmovd .*\br(\d+|[a-z]{2})\b|(?<!:)\[-?\w+\]\{"
 )
 
