@@ -52,7 +52,7 @@ def _loop(loop: Loop, checked: list[Node], entry: Span, reach: int) -> Walk[Span
     end = end.moved(-loop.shift)
     checked.append(loop)
     if late:
-        checked.append(Check(loop.position, 0, 1 if loop.shift > 0 else -1))
+        checked.append(Check(loop.closing, 0, 1 if loop.shift > 0 else -1))
     return end if loop.entered else Span(max(entry.low, end.low), min(entry.high, end.high))
 
 

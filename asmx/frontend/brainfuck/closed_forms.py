@@ -1,5 +1,6 @@
 """Loops that are equal to straight code. Each function gives that code in the loop's frame, or None."""
 
+from math import gcd
 from typing import Final
 
 from asmx.frontend.brainfuck.polynomials import (
@@ -50,11 +51,14 @@ def without_branch(position: int, body: Stretch) -> Stretch | None:
 
 
 def counted(position: int, body: Stretch) -> Stretch | None:
-    """A loop whose tested cell changes by an odd constant, so that it ends after a known count."""
+    """A loop whose tested cell changes by a constant, so that its count of passes is known.
+
+    An even step misses zero from some values. The loop is then endless, and the cell is left non-zero.
+    """
     step = as_constant(subtract(body.values.get(0, _TESTED), _TESTED))
-    if step is None or step % 2 == 0:
+    if not step or (step % 2 == 0 and body.touched_if):
         return None
-    count = add(ZERO, _TESTED, pow(-step, -1, 256))
+    count = add(ZERO, _TESTED, pow(-step, -1, 256)) if step % 2 else lookup(_counts(step), _TESTED)
     changes = {offset: as_constant(subtract(value, cell(offset))) for offset, value in body.values.items()}
     try:
         passes = _Passes(body)
@@ -75,6 +79,14 @@ def counted(position: int, body: Stretch) -> Stretch | None:
     if any(size(value) > _MAX_ITERATED_SIZE for value in (*values.values(), *touched_if)):
         return None
     return Stretch(position, values, _HERE, touched_if)
+
+
+def _counts(step: int) -> bytes:
+    """For each starting value, the steps that it takes to zero, or 0 if it never gets there."""
+    counts = bytearray(256)
+    for count in range(1, 256 // gcd(step, 256)):
+        counts[-count * step & 255] = count
+    return bytes(counts)
 
 
 class _Passes:

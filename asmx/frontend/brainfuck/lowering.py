@@ -151,7 +151,7 @@ class _Lowering:
             b.jump(head.block)
             head.enter()
         yield self.body(loop.body, at)
-        b.position = loop.position
+        b.position = loop.closing
         cells.move(loop.shift)
         if head:
             head.prepare()

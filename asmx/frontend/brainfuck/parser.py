@@ -33,8 +33,8 @@ def parse(sources: Sources, name: str, text: bytes) -> list[Node]:
             body, offset = [], 0
         elif run == b"]":
             inner, shift = body, offset
-            body, offset, position = outer.pop()
-            loop = Loop(position, offset, inner, shift)
+            body, offset, opening = outer.pop()
+            loop = Loop(opening, position, offset, inner, shift)
             body.append(loop)
             if loop.moves:
                 offset = 0

@@ -5,6 +5,7 @@ cells, tests for non-zero, and table lookups. Sizes are bounded, which bounds th
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Final, NamedTuple, TypeAlias
 
 CELL: Final = 0
@@ -31,11 +32,13 @@ class TooComplex(Exception):
     """A value has grown past what is worth carrying in symbols."""
 
 
+@lru_cache(maxsize=1024)
 def constant(number: int) -> Polynomial:
     number &= 255
     return (((), number),) if number else ZERO
 
 
+@lru_cache(maxsize=4096)
 def cell(offset: int) -> Polynomial:
     return (((Atom(CELL, offset),), 1),)
 
@@ -52,6 +55,12 @@ def add(left: Polynomial, right: Polynomial, factor: int = 1) -> Polynomial:
     for monomial, coefficient in right:
         terms[monomial] = terms.get(monomial, 0) + factor * coefficient
     return _canonical(terms)
+
+
+def add_constant(value: Polynomial, number: int) -> Polynomial:
+    if value and not value[0][0]:
+        return constant(value[0][1] + number) + value[1:]
+    return constant(number) + value
 
 
 def subtract(left: Polynomial, right: Polynomial) -> Polynomial:

@@ -10,15 +10,13 @@ from asmx.frontend.brainfuck.runtime import Runtime
 from asmx.ir.portable import Block, Builder, Function, Value, Variable, ops
 from asmx.ir.portable.types import I8, I64, vector
 
-MAX_STRIDE: Final = 64
-# Past this, a vector holds too few of the cells to pay.
-MAX_VECTOR_STRIDE: Final = 7
+# Past this, a vector holds too few of the cells to beat a plain loop.
+MAX_STRIDE: Final = 7
 _LANES: Final = 16
 _BYTES: Final = vector(I8, _LANES)
 _MASK_BITS: Final = 64
 # Many scans end at once, and a vector load stalls behind a recent byte store.
 _SCALAR_PROBES: Final = 2
-_SCALAR_UNROLL: Final = 8
 
 
 class Scans:
@@ -40,20 +38,11 @@ class Scans:
         return self._functions[stride, amount]
 
     def _find_zero(self, b: Builder, stride: int) -> None:
-        again, found = b.new_block("again"), b.new_block("found")
-        off_tape, done = b.new_block("off_tape"), b.new_block("done")
+        found, off_tape, done = b.new_block("found"), b.new_block("off_tape", cold=True), b.new_block("done")
         pointer = b.variable(I64, "p")
         b.set(pointer, b.function.parameters[0])
-        if abs(stride) <= MAX_VECTOR_STRIDE:
-            _probe(b, pointer, stride, _SCALAR_PROBES, found)
-            b.jump(again)
-            b.switch_to(again)
-            _probe_vectors(b, pointer, stride, found)
-        else:
-            b.jump(again)
-            b.switch_to(again)
-            _probe(b, pointer, stride, _SCALAR_UNROLL, found)
-        b.jump(again)
+        _probe_cells(b, pointer, stride, found)
+        _probe_vectors(b, pointer, stride, found)
 
         b.switch_to(found)
         side = 1 if stride > 0 else -1
@@ -65,29 +54,32 @@ class Scans:
         b.return_([b.get(pointer)])
 
 
-def _probe(b: Builder, pointer: Variable, stride: int, count: int, found: Block) -> None:
-    """Tests cells one by one, and goes on behind them if none is zero."""
+def _probe_cells(b: Builder, pointer: Variable, stride: int, found: Block) -> None:
+    """Tests the first cells one by one, and goes on behind them if none is zero."""
     start = b.get(pointer)
-    for index in range(count):
-        hit, missed = b.new_block("hit"), b.new_block("missed")
+    for index in range(_SCALAR_PROBES):
+        hit, missed = b.new_block("hit", cold=True), b.new_block("missed")
         b.branch(b.eq(b.load(I8, b.add(start, index * stride)), 0), hit, missed)
         b.switch_to(hit)
         b.set(pointer, b.add(start, index * stride))
         b.jump(found)
         b.switch_to(missed)
-    b.set(pointer, b.add(start, count * stride))
+    b.set(pointer, b.add(start, _SCALAR_PROBES * stride))
 
 
 def _probe_vectors(b: Builder, pointer: Variable, stride: int, found: Block) -> None:
     """Tests as many vectors as fit one mask. They lie so that all hold the scan's cells in the same lanes."""
-    hit, missed = b.new_block("hit"), b.new_block("missed")
+    again, hit = b.new_block("again"), b.new_block("hit")
+    b.jump(again)
+    b.switch_to(again)
     start = b.get(pointer)
     step = _vector_step(stride)
     count = (_MASK_BITS - _LANES) // abs(step) + 1
     lanes = sum(1 << lane for lane in _lanes(stride))
     vectors = [b.load(_BYTES, _vector_at(b, start, index * step, stride)) for index in range(count)]
     least = reduce(lambda left, right: b.binary(ops.UMIN, left, right), vectors)
-    b.branch(b.ne(b.and_(b.sign_mask(b.eq(least, 0)), lanes), 0), hit, missed)
+    b.set(pointer, b.add(start, count * step))
+    b.branch(b.eq(b.and_(b.sign_mask(b.eq(least, 0)), lanes), 0), again, hit)
 
     # The cell at the pointer gets the lowest bit when going right, and the highest when going left.
     b.switch_to(hit)
@@ -99,9 +91,6 @@ def _probe_vectors(b: Builder, pointer: Variable, stride: int, found: Block) -> 
     distance = b.unary(ops.CTZ if stride > 0 else ops.CLZ, b.and_(zeros, wanted))
     b.set(pointer, b.add(start, distance) if stride > 0 else b.sub(start, distance))
     b.jump(found)
-
-    b.switch_to(missed)
-    b.set(pointer, b.add(start, count * step))
 
 
 def _add_along(b: Builder, find_zero: Function, stride: int, amount: int) -> None:

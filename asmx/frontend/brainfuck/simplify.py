@@ -1,11 +1,14 @@
 """Rebuilds a tree: constants flow down into loops, and loops that became straight code flow back up."""
 
+from functools import lru_cache
+
 from asmx.frontend.brainfuck import closed_forms
 from asmx.frontend.brainfuck.facts import Facts
 from asmx.frontend.brainfuck.polynomials import ZERO, as_constant, cell, subtract
-from asmx.frontend.brainfuck.scans import MAX_STRIDE, MAX_VECTOR_STRIDE
+from asmx.frontend.brainfuck.scans import MAX_STRIDE
 from asmx.frontend.brainfuck.trace import Trace
 from asmx.frontend.brainfuck.tree import (
+    MAX_TRACKED,
     Add,
     Input,
     Loop,
@@ -19,6 +22,7 @@ from asmx.frontend.brainfuck.tree import (
     measure,
     walk,
 )
+from asmx.ir.sources import NOWHERE
 
 
 def simplify(program: list[Node], reach: int) -> list[Node]:
@@ -82,6 +86,10 @@ def _loop(loop: Loop, trace: Trace, offset: int) -> Walk[int]:
     trace.touch(loop.position, offset)
     if trace.value(offset) == ZERO:
         return offset
+    adds = tuple([(node.offset, node.amount) for node in loop.body if isinstance(node, Add)])
+    only_adds = loop.shift == 0 and len(adds) == len(loop.body) <= MAX_TRACKED
+    if only_adds and (stretch := _multiplication(adds, trace.reach)):
+        return _replace(loop, stretch._replace(position=loop.position), trace, offset)
     entered = loop.entered or trace.is_nonzero(offset)
     if entered and loop.once:
         end: int = yield _body(loop.body, trace, offset)
@@ -92,17 +100,16 @@ def _loop(loop: Loop, trace: Trace, offset: int) -> Walk[int]:
     inner.facts.nonzero = 0
     inner.touch(loop.position, 0)
     shift = loop.shift + (yield _body(loop.body, inner, 0))
-    inner.touch(loop.position, shift)
+    inner.touch(loop.closing, shift)
     inner.seal()
-    result = Loop(loop.position, offset, inner.nodes, shift)
+    result = Loop(loop.position, loop.closing, offset, inner.nodes, shift)
     result.once = loop.once or inner.facts.get(shift) == 0
 
-    if len(result.body) == 1 and isinstance(only := result.body[0], Stretch):
+    if only := _only_stretch(result.body):
         if shift == 0:
             closed_form = closed_forms.without_branch if result.once else closed_forms.counted
             if stretch := closed_form(loop.position, only):
-                trace.run(stretch, offset)
-                return offset
+                return _replace(result, stretch, trace, offset)
         elif not result.once and (scan := _as_scan(result, only)):
             return _scan(scan, trace)
 
@@ -112,6 +119,32 @@ def _loop(loop: Loop, trace: Trace, offset: int) -> Walk[int]:
     trace.append(result)
     trace.facts = _facts_after(result, entry)
     return 0 if result.moves else offset
+
+
+def _replace(loop: Loop, closed_form: Stretch, trace: Trace, offset: int) -> int:
+    """Runs a closed form, and then an empty loop for the starting values that never end."""
+    trace.run(closed_form, offset)
+    if not loop.once and trace.value(offset) != ZERO:
+        endless = Loop(loop.position, loop.closing, offset, [Stretch(loop.position, {}, Span(0, 0), {})], 0)
+        endless.footprint = measure(endless)
+        trace.append(endless)
+        trace.facts.put(offset, 0)
+    return offset
+
+
+@lru_cache(maxsize=1024)
+def _multiplication(adds: tuple[tuple[int, int], ...], reach: int) -> Stretch | None:
+    """A short cut for the commonest loop, which programs repeat word for word."""
+    trace = Trace(Facts(), reach)
+    for offset, amount in ((0, 0), *adds):
+        trace.add(NOWHERE, offset, amount)
+    trace.seal()
+    body = _only_stretch(trace.nodes)
+    return closed_forms.counted(NOWHERE, body) if body else None
+
+
+def _only_stretch(nodes: list[Node]) -> Stretch | None:
+    return nodes[0] if len(nodes) == 1 and isinstance(nodes[0], Stretch) else None
 
 
 def _facts_after(loop: Loop, entry: Facts) -> Facts:
@@ -128,6 +161,6 @@ def _as_scan(loop: Loop, body: Stretch) -> Scan | None:
     amount = as_constant(subtract(body.values.get(0, cell(0)), cell(0)))
     if amount is None or body.values.keys() - {0} or body.extent() != Span(min(0, stride), max(0, stride)):
         return None
-    if abs(stride) > (MAX_VECTOR_STRIDE if amount else MAX_STRIDE):
+    if abs(stride) > MAX_STRIDE:
         return None
     return Scan(loop.position, loop.offset, stride, amount)

@@ -53,7 +53,7 @@ class Trace:
         self.touch(position, offset)
         if not self._values:
             self._position = position
-        self._values[offset] = polynomials.add(self.value(offset), polynomials.ONE, amount)
+        self._values[offset] = polynomials.add_constant(self.value(offset), amount)
 
     def run(self, stretch: Stretch, origin: int) -> None:
         """Continues with a stretch whose 0 is the cell at `origin`."""

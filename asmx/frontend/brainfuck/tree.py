@@ -20,10 +20,12 @@ class Span(NamedTuple):
     high: int
 
     def joined(self, other: "Span") -> "Span":
-        return Span(min(self.low, other.low), max(self.high, other.high))
+        if self.low <= other.low:
+            return self if other.high <= self.high else Span(self.low, other.high)
+        return other if self.high <= other.high else Span(other.low, self.high)
 
     def moved(self, distance: int) -> "Span":
-        return Span(self.low + distance, self.high + distance)
+        return Span(self.low + distance, self.high + distance) if distance else self
 
     def holds(self, other: "Span") -> bool:
         return self.low <= other.low and other.high <= self.high
@@ -107,8 +109,10 @@ class Footprint(NamedTuple):
 
 
 class Loop:
-    def __init__(self, position: int, offset: int, body: "list[Node]", shift: int) -> None:
+    def __init__(self, position: int, closing: int, offset: int, body: "list[Node]", shift: int) -> None:
+        # Of the two brackets.
         self.position = position
+        self.closing = closing
         self.offset = offset
         self.body = body
         # The cell that the closing bracket tests.
