@@ -12,8 +12,8 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.coalescing import coalesce
+from asmx.backends.codegen.frequencies import ENTRY_FREQUENCY
 from asmx.backends.codegen.liveness import Liveness, is_read_late
-from asmx.backends.codegen.loops import ENTRY_FREQUENCY
 from asmx.backends.codegen.machine import FIRST_VIRTUAL, Routine
 
 IN_MEMORY: Final = -1

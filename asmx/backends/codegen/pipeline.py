@@ -8,11 +8,13 @@ from asmx.backends.codegen.machine import Routine
 from asmx.backends.codegen.order import order_blocks
 from asmx.backends.codegen.selector import Selector
 from asmx.backends.codegen.switches import lower_switches
+from asmx.backends.codegen.traps import lower_traps
 from asmx.ir.portable.model import Function, Module, Value
 
 
 def prepare(module: Module, has_vector_form: Callable[[Value], bool]) -> None:
     """Leaves only what a selector has rules for."""
+    lower_traps(module)
     for function in module.functions:
         expand(function)
         lower_switches(function)

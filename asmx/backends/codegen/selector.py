@@ -7,9 +7,9 @@ nobody has asked for by the time it is reached needs no code.
 
 from typing import Final
 
-from asmx.backends.codegen import loops
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.calls import Placement, place_arguments, place_results
+from asmx.backends.codegen.frequencies import weighted_blocks
 from asmx.backends.codegen.machine import Block, Instruction, Place, Routine, Target, round_up
 from asmx.ir.portable import model, ops
 from asmx.ir.portable.model import Function, Signature, Value
@@ -81,7 +81,7 @@ class Selector:
         self._block_start = 0  # the number of effects before the block being selected
         self._now = 0  # and before the value being selected
         self._results: dict[int, list[Value]] = {}  # by the id of a call
-        self._blocks = loops.weighted_blocks(function)
+        self._blocks = weighted_blocks(function)
         self._edge_indices: dict[int, dict[int, int]] = {}
 
     def select(self, value: Value) -> None:
@@ -340,14 +340,11 @@ class Selector:
         return registers, sources
 
     def _call(self, call: Value) -> None:
-        wanted: dict[int, int] = {}
-        duplicates: list[Value] = []
-        for result in self._results.get(call.id, []):
-            if result.id in self._registers:
-                if wanted.setdefault(result.number, self.use(result)) != self.use(result):
-                    duplicates.append(result)
+        results = [result for result in self._results.get(call.id, []) if result.id in self._registers]
+        wanted = {result.number: self.use(result) for result in results}
         self._make_call(call, wanted)
-        self.copy([self.use(each) for each in duplicates], [wanted[each.number] for each in duplicates])
+        repeated = [result for result in results if wanted[result.number] != self.use(result)]
+        self.copy([self.use(each) for each in repeated], [wanted[each.number] for each in repeated])
 
     def _make_call(self, call: Value, wanted: dict[int, int]) -> None:
         signature, callee = call.signature, call.args[0]
