@@ -225,7 +225,8 @@ class Expressions:
             return self._wrapped(type, Text("-" + self._converted(type, self.use(source)).text, UNARY))
         text = Text(self._as_signed(source), UNARY) if from_signed else self.use(source)
         if not type.is_vector:
-            return self._converted(type, text)
+            converted = self._converted(type, text)
+            return Text(converted.text, UNARY) if type.is_float else converted
         return Text(f"__builtin_convertvector({text.text}, {self.prelude.type(type)})", ATOM)
 
     def condition(self, value: Value, negated: bool = False) -> Text:

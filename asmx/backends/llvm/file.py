@@ -10,7 +10,6 @@ from asmx.backends.llvm.functions import Body
 from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, INT, TYPES, Unit
 from asmx.ir.portable import wide_division
 from asmx.ir.portable.model import Alias, C, Data, Function, Module, Relocation, Signature, Symbol
-from asmx.ir.portable.types import I32, I64
 
 
 def render(module: Module, machine: str = "x86_64") -> str:
@@ -29,8 +28,8 @@ def render(module: Module, machine: str = "x86_64") -> str:
             _export(unit, alias)
     for function in unit.module.functions:
         Body(unit, function).build()
-    _add_hooks(unit, "ctors", module.constructors, Signature([I32, I64, I64], [], C))
-    _add_hooks(unit, "dtors", module.destructors, Signature([], [], C))
+    _add_hooks(unit, "ctors", module.constructors)
+    _add_hooks(unit, "dtors", module.destructors)
     return str(unit.llvm) + "\n"
 
 
@@ -116,21 +115,16 @@ def _export(unit: Unit, alias: Alias) -> None:
     GlobalAlias(unit.llvm, unit.name(alias), target, _traits(alias, _linkage(alias)))
 
 
-def _add_hooks(unit: Unit, kind: str, functions: list[Function], signature: Signature) -> None:
-    """One function calls them all, which settles their order."""
+def _add_hooks(unit: Unit, kind: str, functions: list[Function]) -> None:
+    """One function calls them all, which settles their order. LLVM gives it no arguments to pass on."""
     if not functions:
         return
-    hook = unit.declare(unit.private_name(f"run_{kind}"), signature, [])
+    hook = unit.declare(unit.private_name(f"run_{kind}"), Signature([], [], C), [])
     hook.linkage = "internal"
     builder = ir.IRBuilder(hook.append_basic_block())
     for function in functions:
-        zeros = [TYPES[type](None) for type in function.signature.parameters]
-        given = [builder.zext(arg, zero.type) for arg, zero in zip(hook.args, zeros, strict=False)]
-        builder.call(unit.globals[function], given + zeros[len(given) :])
+        builder.call(unit.globals[function], [TYPES[type](None) for type in function.signature.parameters])
     builder.ret_void()
-    pointer = hook.bitcast(ir.FunctionType(ir.VoidType(), []).as_pointer())
-    entries = ir.Constant.literal_array(
-        [ir.Constant.literal_struct([INT(65535), pointer, BYTE_POINTER(None)])]
-    )
+    entries = ir.Constant.literal_array([ir.Constant.literal_struct([INT(65535), hook, BYTE_POINTER(None)])])
     table = ir.GlobalVariable(unit.llvm, entries.type, f"llvm.global_{kind}")
     table.linkage, table.initializer = "appending", entries
