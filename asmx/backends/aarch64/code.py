@@ -5,8 +5,8 @@ from typing import Final
 from asmx.backends.aarch64 import fields
 from asmx.backends.aarch64.encoder import encode
 from asmx.backends.aarch64.fields import MISFIT, ZR
-from asmx.backends.aarch64.operands import SYMBOL_REACH
 from asmx.backends.aarch64.target import TEMPORARY
+from asmx.backends.codegen.selector import REACH
 from asmx.ir.portable.model import Data, Import, Symbol
 
 # Types of relocation.
@@ -67,7 +67,7 @@ class Code:
         elif isinstance(symbol, Import):
             self._load_entry(register, symbol, _GOT_PAGE, _GOT_LOW)
         else:
-            addend = offset if abs(offset) <= SYMBOL_REACH else 0
+            addend = offset if abs(offset) <= REACH else 0
             self._relocate(_PAGE, symbol, addend)
             self.put("adrp", 8, register, 0)
             self._relocate(_ADD_LOW, symbol, addend)

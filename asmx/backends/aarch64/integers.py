@@ -7,7 +7,8 @@ from asmx.backends.aarch64 import fields
 from asmx.backends.aarch64.fields import MISFIT, ZR
 from asmx.backends.aarch64.operands import Operands, bitmask_for, is_zero, width_of
 from asmx.backends.codegen import machine as m
-from asmx.backends.codegen.selector import constant_of, in_vector_register
+from asmx.backends.codegen.selector import in_vector_register
+from asmx.backends.codegen.survey import constant_of
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
@@ -37,14 +38,14 @@ def _arithmetic(s: Operands, value: Value) -> None:
     name, size, result = _ARITHMETIC[op], width_of(value), s.use(value)
     adds = op is ops.ADD or op is ops.SUB
     if right.op is ops.CONST:
-        number = constant_of(right)
-        if op is ops.ADD and fields.arithmetic(abs(number), size) != MISFIT:
-            s.put("add.imm" if number >= 0 else "sub.imm", size, result, [s.use(left)], abs(number))
+        base, offset = s.base_and_offset(value)
+        if base is not value and fields.arithmetic(abs(offset), size) != MISFIT:
+            s.put("add.imm" if offset >= 0 else "sub.imm", size, result, [s.use(base)], abs(offset))
             return
         if not adds and (mask := bitmask_for(right)):
             s.put(name + ".imm", size, result, [s.use(left)], mask)
             return
-        if op is ops.XOR and number == -1:
+        if op is ops.XOR and constant_of(right) == -1:
             s.put("mvn", size, result, [s.use(left)])
             return
     if op.commutes and (left.op is ops.SHL or left.op is ops.MUL):

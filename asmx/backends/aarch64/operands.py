@@ -13,13 +13,12 @@ from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Place
 from asmx.backends.codegen.selector import (
     Selector,
-    constant_of,
     in_vector_register,
     is_zero_extended,
-    split_offset,
 )
+from asmx.backends.codegen.survey import constant_of
 from asmx.ir.portable import ops
-from asmx.ir.portable.model import Function, Import, Value
+from asmx.ir.portable.model import Function, Value
 from asmx.ir.portable.types import I32, Type
 
 # The condition of a comparison, and that with its operands swapped.
@@ -37,7 +36,6 @@ _FLOAT_CONDITIONS: Final = {
     ops.FLE: fields.LS,
     ops.UNORDERED: fields.VS,
 }
-SYMBOL_REACH: Final = 1 << 30
 
 
 def width_of(value: Value) -> int:
@@ -91,32 +89,8 @@ class Operands(Selector):
             return self.constant(I32, constant_of(value) & I32.mask)
         return self.general("sbfm" if signed else "ubfm", 4, [self.use(value)], 0, value.type.bits - 1)
 
-    def place(self, address: Value, size: int, uses: list[int]) -> Place:
-        """Appends the registers of an address to `uses`."""
-        base, offset = split_offset(address)
-        if abs(offset) > SYMBOL_REACH or self.is_stepped(address):
-            base, offset = address, 0
-        symbol = base.symbol
-        if base.op is ops.SLOT:
-            return self.slot_place(base, offset)
-        is_own = symbol is not None and not symbol.thread_local and not isinstance(symbol, Import)
-        if is_own and abs(base.number + offset) <= SYMBOL_REACH:
-            return Place(m.SYMBOL, base.number + offset, 0, symbol)
-        if offset or base.op is not ops.ADD or base.args[1].op is ops.CONST or not self.is_near(base):
-            uses.append(self.use(base))
-            return Place(m.REGISTER, offset)
-        base, index = base.args
-        if base.op is ops.SHL:
-            base, index = index, base
-        scale = 1
-        if (
-            index.op is ops.SHL
-            and index.args[1].op is ops.CONST
-            and index.args[1].number == size.bit_length() - 1
-        ):
-            index, scale = index.args[0], size
-        uses += [self.use(base), self.use(index)]
-        return Place(m.REGISTER, 0, scale)
+    def can_index(self, scale: int, offset: int, size: int) -> bool:
+        return offset == 0 and scale in (1, size)
 
     def load(self, type: Type, register: int, place: Place, uses: list[int]) -> None:
         self.emit(

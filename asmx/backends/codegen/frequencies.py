@@ -4,7 +4,6 @@ from typing import Final
 
 from asmx.backends.codegen.machine import Block
 from asmx.ir.portable import ops
-from asmx.ir.portable.dominators import Dominators
 from asmx.ir.portable.loops import NO_LOOP, Loops
 from asmx.ir.portable.model import Function
 
@@ -12,9 +11,8 @@ ENTRY_FREQUENCY: Final = 16
 _DEEPEST_COUNTED: Final = 20
 
 
-def weighted_blocks(function: Function) -> list[Block]:
+def weighted_blocks(function: Function, loops: Loops) -> list[Block]:
     """An empty machine block for each block. A loop is taken to run four times."""
-    loops = Loops(function, Dominators(function))
     blocks = [Block(ENTRY_FREQUENCY, False)]
     for block in function.blocks[1:]:
         cold = (

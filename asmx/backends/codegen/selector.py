@@ -11,16 +11,20 @@ from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.calls import Placement, place_arguments, place_results
 from asmx.backends.codegen.frequencies import weighted_blocks
 from asmx.backends.codegen.machine import Block, Instruction, Place, Routine, Target, round_up
+from asmx.backends.codegen.survey import Survey
 from asmx.ir.portable import model, ops
-from asmx.ir.portable.model import Function, Signature, Value
-from asmx.ir.portable.types import I1, I32, Type, signed
+from asmx.ir.portable.dominators import Dominators
+from asmx.ir.portable.loops import Loops
+from asmx.ir.portable.model import Function, Import, Signature, Value
+from asmx.ir.portable.types import I1, I32, Type
 
 # On both machines, an instruction that writes 32 bits of a register clears the rest.
 _CLEAR_ABOVE_32: Final = frozenset([
     ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR, ops.ROTL, ops.UDIV,
     ops.UREM, ops.SIGN_MASK,
 ])  # fmt: skip
-_MAX_STORES_PASSED: Final = 24
+# The largest offset that is folded into an address.
+REACH: Final = 1 << 30
 
 
 def in_vector_register(type: Type) -> bool:
@@ -40,16 +44,6 @@ def is_zero_extended(value: Value) -> bool:
     if value.type is I1 or op is ops.LOAD or op is ops.ZEXT or op is ops.CONST:
         return True
     return value.type is I32 and op in _CLEAR_ABOVE_32
-
-
-def constant_of(value: Value) -> int:
-    return signed(value.number, value.type.bits)
-
-
-def split_offset(address: Value) -> tuple[Value, int]:
-    if address.op is ops.ADD and address.args[1].op is ops.CONST:
-        return address.args[0], constant_of(address.args[1])
-    return address, 0
 
 
 def _shares_register(value: Value) -> bool:
@@ -73,15 +67,11 @@ class Selector:
         self.routine = Routine(target, target.conventions[function.signature.convention])
         self.code: list[Instruction] = []  # for the value being selected, in order
         self._registers: dict[int, int] = {}  # by the id of each value that was asked for
-        self._use_counts = [0] * function.value_count
-        self._phi_args: set[int] = set()
-        # Every value with an effect, and how many of them come before each value.
-        self._effects: list[Value] = []
-        self._effects_before = [0] * function.value_count
-        self._block_start = 0  # the number of effects before the block being selected
-        self._now = 0  # and before the value being selected
-        self._results: dict[int, list[Value]] = {}  # by the id of a call
-        self._blocks = weighted_blocks(function)
+        dominators = Dominators(function)
+        self._survey = Survey(function, dominators)
+        self._blocks = weighted_blocks(function, Loops(function, dominators))
+        self._current = function.on_aarch64  # the value being selected
+        self._block_start = 0  # the number of effects before its block
         self._edge_indices: dict[int, dict[int, int]] = {}
 
     def select(self, value: Value) -> None:
@@ -98,11 +88,14 @@ class Selector:
     def store(self, type: Type, register: int, place: Place, uses: list[int]) -> None:
         raise NotImplementedError
 
+    def can_index(self, scale: int, offset: int, size: int) -> bool:
+        """Whether an access to `size` bytes can be at a base plus a scaled index plus an offset."""
+        raise NotImplementedError
+
     def adjust_arguments(self, signature: Signature, registers: list[int], sources: list[int]) -> None:
         """May add to the registers that a variadic call sets."""
 
     def run(self) -> Routine:
-        self._survey()
         self._place_slots()
         backwards: list[Block] = []
         for block in reversed(self.function.blocks):
@@ -150,58 +143,48 @@ class Selector:
 
     def is_private(self, value: Value) -> bool:
         """Whether an operand is in this block and has no other use, so that folding it saves its code."""
-        return (
-            value.op.kind != ops.LEAF
-            and self._use_counts[value.id] == 1
-            and self._effects_before[value.id] >= self._block_start
-        )
+        return value.op.kind != ops.LEAF and self._survey.use_counts[value.id] == 1 and self._is_here(value)
 
     def is_near(self, value: Value) -> bool:
         """Whether computing an operand again here is better than holding it in a register."""
-        return self._use_counts[value.id] == 1 or self._effects_before[value.id] >= self._block_start
+        return self._survey.use_counts[value.id] == 1 or self._is_here(value)
 
-    def is_stepped(self, address: Value) -> bool:
-        """Whether a phi takes an address, so that the pointer that it comes from had better end there."""
-        return address.id in self._phi_args
+    def _is_here(self, value: Value) -> bool:
+        return self._survey.effects_before[value.id] >= self._block_start
 
     def can_fold_load(self, value: Value) -> bool:
         """Whether an operand is a load that may happen as part of the instruction being selected."""
-        if value.op is not ops.LOAD or value.number == ops.VOLATILE or not self.is_private(value):
-            return False
-        first = self._effects_before[value.id]
-        if self._now - first > _MAX_STORES_PASSED:
-            return False
-        base, start = split_offset(value.args[0])
-        for index in range(first, self._now):
-            effect = self._effects[index]
-            if effect.op is not ops.STORE:
-                return False
-            other, offset = split_offset(effect.args[0])
-            if other is not base or -effect.args[1].type.size < signed_64(offset - start) < value.type.size:
-                return False
-        return True
+        is_plain_load = value.op is ops.LOAD and value.number != ops.VOLATILE
+        return is_plain_load and self.is_private(value) and self._survey.is_unchanged(value, self._current)
 
-    def slot_place(self, slot: Value, offset: int) -> Place:
-        return Place(m.SLOTS, self.routine.frame.slot_offsets[slot.id] + offset)
+    def base_and_offset(self, address: Value) -> tuple[Value, int]:
+        """The offset is within REACH."""
+        base, offset = self._survey.counted_from_step(address, self._current)
+        return (base, offset) if abs(offset) <= REACH else (address, 0)
 
-    def _survey(self) -> None:
-        counts, effects, before = self._use_counts, self._effects, self._effects_before
-        for block in self.function.blocks:
-            for phi in block.phis:
-                before[phi.id] = -1
-                for arg in phi.args:
-                    counts[arg.id] += 1
-                    self._phi_args.add(arg.id)
-            for value in block.instructions:
-                for arg in value.args:
-                    counts[arg.id] += 1
-                before[value.id] = len(effects)
-                if value.op.kind == ops.PURE:
-                    continue
-                if ops.has_effect(value.op, value.number):
-                    effects.append(value)
-                elif value.op is ops.RESULT:
-                    self._results.setdefault(value.args[0].id, []).append(value)
+    def place(self, address: Value, size: int, uses: list[int]) -> Place:
+        """The place of an access to `size` bytes. Its registers are appended to `uses`."""
+        base, offset = self.base_and_offset(address)
+        symbol = base.symbol
+        if base.op is ops.SLOT:
+            return Place(m.SLOTS, self.routine.frame.slot_offsets[base.id] + offset)
+        is_own = symbol is not None and not symbol.thread_local and not isinstance(symbol, Import)
+        if is_own and abs(base.number + offset) <= REACH:
+            return Place(m.SYMBOL, base.number + offset, 0, symbol)
+        is_sum = base.op is ops.ADD and base.args[1].op is not ops.CONST
+        if not is_sum or not self.is_near(base) or not self.can_index(1, offset, size):
+            uses.append(self.use(base))
+            return Place(m.REGISTER, offset)
+        base, index = base.args
+        if base.op is ops.SHL:
+            base, index = index, base
+        scale = 1
+        if index.op is ops.SHL and index.args[1].op is ops.CONST:
+            factor = 1 << index.args[1].number % 64
+            if self.can_index(factor, offset, size):
+                index, scale = index.args[0], factor
+        uses += [self.use(base), self.use(index)]
+        return Place(m.REGISTER, offset, scale)
 
     def _place_slots(self) -> None:
         frame = self.routine.frame
@@ -215,12 +198,12 @@ class Selector:
         """The block's machine block, and then those of its edges."""
         made = [self._blocks[block.id]]
         backwards = made[0].code
-        self._block_start = self._effects_before[block.instructions[0].id]
+        self._block_start = self._survey.effects_before[block.instructions[0].id]
         for value in reversed(block.instructions):
             op = value.op
             if value.id not in self._registers and not ops.has_effect(op, value.number):
                 continue
-            self._now = self._effects_before[value.id]
+            self._current = value
             if op.kind == ops.TERMINATOR:
                 self._terminate(value, block, made)
             elif op is ops.CALL:
@@ -340,7 +323,7 @@ class Selector:
         return registers, sources
 
     def _call(self, call: Value) -> None:
-        results = [result for result in self._results.get(call.id, []) if result.id in self._registers]
+        results = [result for result in self._survey.results.get(call.id, []) if result.id in self._registers]
         wanted = {result.number: self.use(result) for result in results}
         self._make_call(call, wanted)
         repeated = [result for result in results if wanted[result.number] != self.use(result)]
@@ -388,7 +371,3 @@ class Selector:
 
 def _is_direct(callee: Value) -> bool:
     return callee.symbol is not None and callee.number == 0 and not callee.symbol.thread_local
-
-
-def signed_64(number: int) -> int:
-    return signed(number & (1 << 64) - 1, 64)

@@ -4,7 +4,7 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import FIRST_VECTOR, Block, Instruction, Place, Routine
-from asmx.backends.codegen.selector import signed_64
+from asmx.backends.codegen.survey import signed_64
 from asmx.backends.codegen.x86_64.operands import ZERO_TEST
 from asmx.backends.codegen.x86_64.output import NO_REGISTER, Address, Output
 from asmx.backends.codegen.x86_64.target import RBP, RSP, SCRATCH

@@ -39,7 +39,10 @@ def _arithmetic(s: Operands, value: Value) -> None:
     size = 4 if value.type is I1 or value.type.size == 2 else value.type.size
     if op.commutes and left.op is ops.LOAD and right.op is not ops.CONST and s.can_fold_load(left):
         left, right = right, left
-    if is_immediate(right):
+    base, offset = s.base_and_offset(value)
+    if base is not value:
+        s.emit(m.TIED, "add? i d", size, [result], [s.use(base)]).numbers = [offset]
+    elif is_immediate(right):
         s.emit(m.TIED, name + " i d", size, [result], [s.use(left)]).numbers = [immediate(right)]
     elif op is ops.SUB and left.op is ops.CONST and left.number == 0:
         s.emit(m.TIED, "neg? d", size, [result], [s.use(right)])
@@ -174,7 +177,7 @@ def _select(s: Operands, value: Value) -> None:
 
 def _load(s: Operands, value: Value) -> None:
     uses: list[int] = []
-    s.load(value.type, s.use(value), s.place(value.args[0], uses), uses)
+    s.load(value.type, s.use(value), s.place(value.args[0], value.type.size, uses), uses)
 
 
 def _store(s: Operands, store: Value) -> None:
@@ -186,7 +189,7 @@ def _store(s: Operands, store: Value) -> None:
         if store.number != ops.VOLATILE and _modify_in_place(s, address, value):
             return
     uses: list[int] = []
-    s.store(value.type, s.use(value), s.place(address, uses), uses)
+    s.store(value.type, s.use(value), s.place(address, value.type.size, uses), uses)
 
 
 def _modify_in_place(s: Operands, address: Value, value: Value) -> bool:

@@ -9,10 +9,11 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Instruction, Place
-from asmx.backends.codegen.selector import Selector, constant_of, in_vector_register, split_offset
+from asmx.backends.codegen.selector import REACH, Selector, in_vector_register
+from asmx.backends.codegen.survey import constant_of
 from asmx.backends.codegen.x86_64 import target as x86
 from asmx.ir.portable import model, ops
-from asmx.ir.portable.model import Function, Import, Signature, Value
+from asmx.ir.portable.model import Function, Signature, Value
 from asmx.ir.portable.types import I1, I64, Type
 
 # The condition of a comparison, and that with its operands swapped.
@@ -27,7 +28,6 @@ _CONDITIONS: Final = {
 _FLOAT_CONDITIONS: Final = {ops.FLT: x86.ABOVE, ops.FLE: x86.ABOVE_OR_EQUAL, ops.UNORDERED: x86.PARITY}
 _LOADS: Final = {1: "movzbl m d4", 2: "movzwl m d4", 4: "mov m d", 8: "mov m d"}
 _VECTOR_MOVES: Final = {4: "movss", 8: "movsd", 16: "movups"}
-_REACH: Final = 1 << 30
 
 # Tests a register for zero, so it can go if arithmetic has just done the same.
 ZERO_TEST: Final = "test? a a"
@@ -51,7 +51,7 @@ class Operands(Selector):
 
     def use_leaf(self, leaf: Value) -> int:
         symbol = leaf.symbol
-        if symbol is None or not (symbol.thread_local or abs(leaf.number) > _REACH):
+        if symbol is None or not (symbol.thread_local or abs(leaf.number) > REACH):
             return super().use_leaf(leaf)
         # These change the flags, so they cannot be made again wherever the allocator likes.
         if symbol.thread_local:
@@ -81,33 +81,13 @@ class Operands(Selector):
     def with_number(self, number: int) -> None:
         self.code[-1].numbers = [number]
 
-    def place(self, address: Value, uses: list[int]) -> Place:
-        """Appends the registers of an address to `uses`."""
-        base, offset = split_offset(address)
-        if abs(offset) > _REACH or self.is_stepped(address):
-            base, offset = address, 0
-        symbol = base.symbol
-        if base.op is ops.SLOT:
-            return self.slot_place(base, offset)
-        is_own = symbol is not None and not symbol.thread_local and not isinstance(symbol, Import)
-        if is_own and abs(base.number + offset) <= _REACH:
-            return Place(m.SYMBOL, base.number + offset, 0, symbol)
-        if base.op is not ops.ADD or base.args[1].op is ops.CONST or not self.is_near(base):
-            uses.append(self.use(base))
-            return Place(m.REGISTER, offset)
-        base, index = base.args
-        if base.op is ops.SHL:
-            base, index = index, base
-        scale = 1
-        if index.op is ops.SHL and index.args[1].op is ops.CONST and index.args[1].number <= 3:
-            index, scale = index.args[0], 1 << index.args[1].number
-        uses += [self.use(base), self.use(index)]
-        return Place(m.REGISTER, offset, scale)
+    def can_index(self, scale: int, offset: int, size: int) -> bool:
+        return scale <= 8
 
     def on_memory(
         self, kind: int, name: str, size: int, defs: list[int], uses: list[int], address: Value
     ) -> Instruction:
-        place = self.place(address, uses)
+        place = self.place(address, size, uses)
         instruction = self.emit(kind, name, size, defs, uses)
         instruction.place = place
         return instruction
