@@ -69,7 +69,7 @@ FEATURES = r"""
         printf("versions %s\n", realpath("/.", 0));
         printf("helpers %.3f %d\n", cbrt(argc + 1), (int)(wide / (argc + 2) % 1000));
         printf("markers %d %.3s", (int)(__stop_registry - __start_registry), __ehdr_start + 1);
-        printf(" %d\n", (char *)main < +etext && +etext < (char *)tentative && (char *)tentative < +end);
+        printf(" %d\n", (char *)main < &etext[0] && &etext[0] < (char *)tentative && (char *)tentative < &end[0]);
         printf("unwinding %d\n", backtrace(frames, 9) > 2);
         return 3;
     }

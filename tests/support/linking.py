@@ -32,7 +32,7 @@ _BARE_START = {
 def tool(*command, text=""):
     """The output of a command that must succeed without a word on standard error."""
     done = subprocess.run(list(map(str, command)), input=text, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 
