@@ -9,6 +9,7 @@ from asmx.backends.codegen.order import order_blocks
 from asmx.backends.codegen.selector import Selector
 from asmx.backends.codegen.switches import lower_switches
 from asmx.backends.codegen.traps import lower_traps
+from asmx.ir.portable.lanes import split_vectors
 from asmx.ir.portable.model import Function, Module, Value
 
 
@@ -16,6 +17,10 @@ def prepare(module: Module, has_vector_form: Callable[[Value], bool]) -> None:
     """Leaves only what a selector has rules for."""
     lower_traps(module)
     for function in module.functions:
+        expand(function)
+    split_vectors(module, has_vector_form)
+    for function in module.functions:
+        # Lanes may have become narrow integers.
         expand(function)
         lower_switches(function)
 
