@@ -60,7 +60,13 @@ def random_cases(seed: int, max_steps: int = 30_000) -> Iterator[tuple[Case, Out
     while True:
         case = _Writer(random).case()
         if outcome := interpret(case, max_steps):
-            yield case, outcome
+            yield spread_out(case, random.choice([1] * 12 + [2, 3, 130, 400])), outcome
+
+
+def spread_out(case: Case, factor: int) -> Case:
+    """The same program on every nth cell, which behaves the same."""
+    text = case.text.replace(">", ">" * factor).replace("<", "<" * factor)
+    return case._replace(text=text, tape_size=case.tape_size * factor)
 
 
 def move(distance: int) -> str:
