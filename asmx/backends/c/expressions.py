@@ -175,6 +175,12 @@ class Expressions:
             )
         if op is ops.XOR and uniform(right) == type.mask and (type.bits >= 32 or type.is_vector):
             return Text("~" + self.typed(left).within(UNARY), UNARY)
+        if (
+            op is ops.FSUB
+            and uniform(left) == 1 << type.lane_bits - 1
+            and right.op.form not in ("load", "float")
+        ):
+            return Text(f"{self.prelude.helper(op, type, [type])}({self.use(right).text})", ATOM)
         if op is ops.SUB and uniform(left) == 0:
             return self._wrapped(type, Text("-" + self.typed(right).within(ATOM), UNARY))
         symbol, second = self.operator(value)
@@ -247,6 +253,15 @@ class Expressions:
                 return Text(f"__builtin_isunordered({first}, {second})", ATOM)
             return self._converted(value.type, Text(f"({first} != {first}) | ({second} != {second})", BINARY))
         relation = _NEGATED[_RELATIONS[op]] if negated else _RELATIONS[op]
+        if (
+            left.op is ops.SIGN_MASK
+            and self.schedule.inlined[left.id]
+            and uniform(right) == 0
+            and op.commutes
+        ):
+            lanes = left.args[0]
+            signs = f"{self.prelude.any_sign(lanes.type)}({self.use(lanes).text})"
+            return Text(f"{signs} {relation} 0", COMPARISON)
         if left.op is ops.CONST:
             left, right, relation = right, left, _MIRRORED[relation]
         if op is ops.SLT or op is ops.SLE:

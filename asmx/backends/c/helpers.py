@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I64, Type, vector
+from asmx.ir.portable.types import I64, INTEGERS, Type, vector
 
 if TYPE_CHECKING:
     from asmx.backends.c.prelude import Prelude
@@ -31,6 +31,10 @@ _SCALAR: Final = {
     ops.POPCOUNT: "return __builtin_popcount$L(a);",
     ops.BSWAP: "return __builtin_bswap$BITS(a);",
     ops.SQRT: 'return a < 0 ? -__builtin_nan$F("") : __builtin_sqrt$F(a); /* leaves errno alone */',
+    ops.FSUB: (
+        "/* -0.0 - a, which gcc would merge with an fma and lose the sign of a zero. */\n"
+        "union { $T number; $S bits; } both = {a};\nboth.bits ^= ~$MAX;\nreturn both.number;"
+    ),
     ops.FMA: "return __builtin_fma$F(a, b, c);",
     ops.FLOOR: "return __builtin_floor$F(a);",
     ops.CEIL: "return __builtin_ceil$F(a);",
@@ -54,6 +58,7 @@ _VECTOR: Final = {
         "return ($T)__builtin_convertvector(safe, $S);"
     ),
     ops.SELECT: "$A mask = ($A)(($SA)a < 0);\nreturn ($T)((($A)b & mask) | (($A)c & ~mask));",
+    ops.FSUB: "return ($T)(($S)a ^ ~$MAX);",
     ops.INSERT: "a[b] = c;\nreturn a;",
     ops.SPLAT: "return ($T){$COPIES};",
     ops.PERMUTE: (
@@ -77,12 +82,27 @@ def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) 
     else:
         body = _SCALAR[op]
     body = _HOLE.sub(lambda hole: _fill(prelude, hole[1], op, type, args), body)
+    text = _function(prelude, name, type, args, body)
+    if op is ops.COMPARE_SWAP and type.is_vector:
+        return f'#ifdef __x86_64__\n__attribute__((__target__("cx16")))\n#endif\n{text}'
+    return text
+
+
+def define_any_sign(prelude: "Prelude", name: str, type: Type) -> str:
+    """Not zero if `sign_mask` is not, which takes far less work."""
+    word = INTEGERS[min(64, type.bits)]
+    words = vector(word, type.bits // word.bits)
+    signs = word.mask // type.mask << type.lane_bits - 1
+    merged = " | ".join([f"words[{index}]" for index in range(words.lanes)]) if words.is_vector else "words"
+    body = f"{prelude.type(words)} words = ({prelude.type(words)})a;\nreturn ({merged}) & {signs:#x};"
+    return _function(prelude, name, I64, [type], body)
+
+
+def _function(prelude: "Prelude", name: str, type: Type, args: list[Type], body: str) -> str:
     parameters = ", ".join(
         [f"{prelude.type(arg)} {letter}" for arg, letter in zip(args, "abc", strict=False)]
     )
     heading = f"static inline {prelude.type(type)} {name}({parameters}) {{"
-    if op is ops.COMPARE_SWAP and type.is_vector:
-        heading = f'#ifdef __x86_64__\n__attribute__((__target__("cx16")))\n#endif\n{heading}'
     if "\n" not in body:
         return f"{heading} {body} }}"
     return "\n".join([heading, *[line if line[0] == "#" else "  " + line for line in body.split("\n")], "}"])

@@ -90,6 +90,12 @@ class Prelude:
             self._definitions[name] = helpers.define(self, name, op, type, args)
         return name
 
+    def any_sign(self, type: Type) -> str:
+        name = f"any_sign_{self.type(type)}"
+        if name not in self._definitions:
+            self._definitions[name] = helpers.define_any_sign(self, name, type)
+        return name
+
     def results(self, types: list[Type]) -> str:
         if len(types) < 2:
             return self.type(types[0]) if types else "void"

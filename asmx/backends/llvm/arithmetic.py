@@ -18,7 +18,8 @@ _BINARY: Final = {
     ops.FADD: "fadd", ops.FSUB: "fsub", ops.FMUL: "fmul", ops.FDIV: "fdiv",
 }  # fmt: skip
 _CASTS: Final = {
-    ops.ZEXT: "zext", ops.SEXT: "sext", ops.TRUNC: "trunc", ops.BITCAST: "bitcast", ops.INT_TO_FLOAT: "sitofp",
+    ops.ZEXT: "zext", ops.SEXT: "sext", ops.TRUNC: "trunc", ops.BITCAST: "bitcast",
+    ops.INT_TO_FLOAT: "sitofp",
 }  # fmt: skip
 _PREDICATES: Final = {
     ops.EQ: "eq", ops.NE: "ne", ops.ULT: "ult", ops.ULE: "ule", ops.SLT: "slt", ops.SLE: "sle",

@@ -13,6 +13,38 @@ from asmx.ir.portable.model import Alias, C, Data, Function, Module, Relocation,
 
 
 def render(module: Module, machine: str = "x86_64") -> str:
+    unit = _build(module, machine)
+    _add_hooks(unit, "ctors", module.constructors)
+    _add_hooks(unit, "dtors", module.destructors)
+    return str(unit.llvm) + "\n"
+
+
+def render_for_object(module: Module, machine: str) -> str:
+    """llvmlite would put `llvm.global_ctors` in the obsolete `.ctors`, so this fills the arrays itself."""
+    unit = _build(module, machine)
+    arrays = [
+        _pointer_table(
+            unit, unit.private_name(section), section, [unit.globals[f] for f in functions], "internal"
+        )
+        for section, functions in [
+            (".init_array", module.constructors),
+            (".fini_array", module.destructors[::-1]),
+        ]
+        if functions
+    ]
+    if arrays:
+        _pointer_table(unit, "llvm.compiler.used", "llvm.metadata", arrays, "appending")
+    return str(unit.llvm)
+
+
+def _pointer_table(unit: Unit, name: str, section: str, targets: list[Any], linkage: str) -> Any:
+    entries = ir.Constant.literal_array([target.bitcast(BYTE_POINTER) for target in targets])
+    table = ir.GlobalVariable(unit.llvm, entries.type, name)
+    table.linkage, table.initializer, table.section, table.align = linkage, entries, section, 8
+    return table
+
+
+def _build(module: Module, machine: str) -> Unit:
     wide_division.expand(module)
     unit = Unit(module, machine)
     _declare_imports(unit)
@@ -28,9 +60,7 @@ def render(module: Module, machine: str = "x86_64") -> str:
             _export(unit, alias)
     for function in unit.module.functions:
         Body(unit, function).build()
-    _add_hooks(unit, "ctors", module.constructors)
-    _add_hooks(unit, "dtors", module.destructors)
-    return str(unit.llvm) + "\n"
+    return unit
 
 
 def _traits(symbol: Symbol, linkage: str) -> str:

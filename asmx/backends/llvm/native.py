@@ -1,18 +1,18 @@
-"""From LLVM IR to machine code: an object for our linker, or a program that runs in this process."""
+"""From LLVM IR to machine code, as an object for our linker."""
 
 import threading
 from typing import Any, Final
 
 from llvmlite import binding
 
-from asmx.backends.llvm.file import render
+from asmx.backends.llvm.file import render_for_object
 from asmx.backends.llvm.unit import TRIPLES
 from asmx.ir.portable.model import Module
 
 _LOCK: Final = threading.Lock()
 
 
-def target_machine(machine: str) -> Any:
+def _target_machine(machine: str) -> Any:
     with _LOCK:
         binding.initialize_all_targets()
         binding.initialize_all_asmprinters()
@@ -20,8 +20,8 @@ def target_machine(machine: str) -> Any:
     return target.create_target_machine(opt=2, reloc="pic", codemodel="small")
 
 
-def optimized(module: Module, machine: str, target: Any) -> Any:
-    parsed = binding.parse_assembly(render(module, machine), binding.create_context())
+def _optimized(module: Module, machine: str, target: Any) -> Any:
+    parsed = binding.parse_assembly(render_for_object(module, machine), binding.create_context())
     parsed.data_layout = str(target.target_data)
     # LLVM ends the process if it is given bad IR, so a bug of ours has to be caught here.
     parsed.verify()
@@ -31,6 +31,6 @@ def optimized(module: Module, machine: str, target: Any) -> Any:
 
 
 def compile_object(module: Module, machine: str) -> bytes:
-    """A position-independent ELF object. It needs libc if the module has traps or system calls, and may need libm."""
-    target = target_machine(machine)
-    return bytes(target.emit_object(optimized(module, machine, target)))
+    """A position-independent ELF object. It may need libc and libm."""
+    target = _target_machine(machine)
+    return bytes(target.emit_object(_optimized(module, machine, target)))

@@ -5,8 +5,8 @@ from typing import Final
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.dominators import Dominators
-from asmx.ir.portable.model import INTERNAL, Alias, Block, Data, Function, Module, Symbol, Value
-from asmx.ir.portable.types import I1, I32, I64, VOID, Type, integer_like, truth_of, vector
+from asmx.ir.portable.model import INTERNAL, WIN64, Alias, Block, C, Data, Function, Module, Symbol, Value
+from asmx.ir.portable.types import F64, I1, I32, I64, VOID, Type, integer_like, truth_of, vector
 
 
 class InvalidIR(Exception):
@@ -39,10 +39,15 @@ def _callable(value: Value, args: list[Type]) -> bool:
         return False
     if signature.convention == INTERNAL or _is_internal(callee):
         return isinstance(callee, Function) and callee.signature.key() == signature.key()
-    types = args[1:] + signature.results
+    results = signature.results
+    types = args[1:] + results
     return (
         (signature.variadic or len(args) == len(signature.parameters) + 1)
-        and len(signature.results) <= 2
+        and (
+            len(results) < 2
+            or (signature.convention == C and len(results) == 2 and set(results) <= {I64, F64})
+        )
+        and not (signature.convention == WIN64 and any(type.is_vector for type in types))
         and all(type.bits == 128 if type.is_vector else type.bits >= 32 for type in types)
     )
 
