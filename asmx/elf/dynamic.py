@@ -81,6 +81,7 @@ class DynamicTables:
             self._add_loader_tables()
         else:
             self._tags.append((elf.DT_FLAGS_1, elf.DF_1_PIE))
+        self._add(Section(".dynstr", elf.SHT_STRTAB, 0, 1, self._table.strings.getvalue()))
         self._relocations = [
             (self._add(table_section(name, elf.SHT_RELA, 24, bytes(24 * len(words)))), words)
             for name, words in ((".rela.dyn", link.load_words), (".rela.plt", link.plt_words))
@@ -134,7 +135,6 @@ class DynamicTables:
             self._add_string_tag(elf.DT_SONAME, link.options.soname)
         self._add_symbols()
         self._add_versions(files)
-        self._add(Section(".dynstr", elf.SHT_STRTAB, 0, 1, self._table.strings.getvalue()))
         if link.load_words:
             self._tags.append((elf.DT_RELAENT, _RELOCATION.size))
         if link.plt_words:

@@ -128,16 +128,14 @@ def _write(state: Link, entry: int, version_files: int) -> bytes:
     ]  # fmt: skip
     file.write(bytes(elf.FILE_HEADER.size) + b"".join(headers))
     outputs = [output for output in state.outputs if output.size]
-    # Where there are no tables for the loader, those of the debugger stand in.
-    numbers = {".dynsym": 0, ".dynstr": len(outputs) + 2}
-    numbers |= {output.header.name: output.number for output in outputs}
+    numbers = {output.header.name: output.number for output in outputs}
     for output in outputs:
         header = output.header
         if header.type != elf.SHT_NOBITS:
             for piece in output.pieces:
                 file.write_at(output.offset + piece.address - output.address, relocated(state, piece))
             file.write_at(output.offset + output.size, b"")
-        linked = numbers[_LINKED_SECTIONS[header.type]] if header.type in _LINKED_SECTIONS else 0
+        linked = numbers.get(_LINKED_SECTIONS[header.type], 0) if header.type in _LINKED_SECTIONS else 0
         info = {elf.SHT_DYNSYM: 1, elf.SHT_GNU_VERNEED: version_files}.get(header.type, 0)
         file.describe(header, output.address, output.offset, output.size, linked, info)
     symbols = program_symbols(state)

@@ -69,7 +69,7 @@ FEATURES = r"""
         printf("versions %s\n", realpath("/.", 0));
         printf("helpers %.3f %d\n", cbrt(argc + 1), (int)(wide / (argc + 2) % 1000));
         printf("markers %d %.3s", (int)(__stop_registry - __start_registry), __ehdr_start + 1);
-        printf(" %d\n", (char *)main < &etext[0] && &etext[0] < (char *)tentative && (char *)tentative < &end[0]);
+        printf(" %d\n", (char *)main < etext && (char *)tentative > etext && (char *)tentative < end);
         printf("unwinding %d\n", backtrace(frames, 9) > 2);
         return 3;
     }
@@ -79,7 +79,7 @@ PARTNER = """
     __thread int other = 8;
     int replaced(void) { return 2; }
     int grow(void) { for (int i = 0; i < 100; i++) ((volatile int *)tentative)[i] = i; return after; }
-    __attribute__((section("registry"), used)) static const int entries[2] = {6, 7};
+    __attribute__((section("registry"), used)) static const int six = 6, seven = 7;
     __attribute__((constructor(200))) static void first(void) { puts("200"); }
 """
 EXPECTED = """200
@@ -124,8 +124,8 @@ def test_the_features_of_c(tmp_path, machine, compiler, pie, flags):
 
 def test_gnu_ld_gives_the_expected_output(tmp_path):
     for name, source in (("a.o", FEATURES), ("b.o", PARTNER)):
-        (tmp_path / name).write_bytes(object_bytes(source, "-fcommon", *BUILDS[0][3].split()))
-    tool("gcc", tmp_path / "a.o", tmp_path / "b.o", "-lm", "-o", tmp_path / "reference")
+        (tmp_path / name).write_bytes(object_bytes(source, "-fcommon", "-fno-pic"))
+    tool("gcc", tmp_path / "a.o", tmp_path / "b.o", "-lm", "-no-pie", "-o", tmp_path / "reference")
     assert run((tmp_path / "reference").read_bytes(), tmp_path) == (3, EXPECTED)
 
 

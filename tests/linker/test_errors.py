@@ -79,7 +79,7 @@ def test_an_assembler_can_give_the_source_line():
 
 def test_a_program_needs_an_entry():
     assert "has no `main`\n  help: did you mean `mian`?" in error_of([assembled(".globl mian; mian: ret")])
-    with pytest.raises(AsmxError, match="(?s)no entry point.*keeps it to itself"):
+    with pytest.raises(AsmxError, match=r"(?s)no entry point.*keeps it to itself"):
         link([assembled("_start: ret")], LinkOptions())
 
 

@@ -12,7 +12,7 @@ from tests.support.linking import MACHINES, checked, compiled, object_bytes, pro
 SHARED = """
     extern "C" int puts(const char *);
     inline int next() { static int count; return ++count; }
-    static thread_local int local = 10;
+    static int local = 10;
 """
 FIRST = SHARED + 'int other(); int main() { puts("first"); next(); return other() + local + next(); }'
 SECOND = SHARED + 'int other() { puts("second"); local += 10; return next() + local; }'

@@ -75,7 +75,11 @@ def test_loaded_code_uses_libraries(capfd, flag):
         int (*volatile pointer)(FILE *) = fflush;
         volatile double eight = 8;
         long calls;
-        long work(void) { fputs(text, stdout); pointer(stdout); return cbrt(eight) + ++calls + (pointer == fflush); }
+        long work(void) {
+            fputs(text, stdout);
+            pointer(stdout);
+            return cbrt(eight) + ++calls + (pointer == fflush);
+        }
     """
     loaded = load([compiled(source, "-O1", flag)], WITH_LIBC)
     assert (call(loaded, "work"), call(loaded, "work")) == (4, 5)
