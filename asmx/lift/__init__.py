@@ -1,1 +1,5 @@
-"""From x86-64 instructions to the portable IR."""
+"""x86-64 programs as portable IR. `meanings` has the instructions, and `pipeline` the whole program."""
+
+from asmx.lift.pipeline import lift
+
+__all__ = ["lift"]

@@ -104,7 +104,11 @@ def action_of(match: Match, found: Effects, image: Image) -> Action:
             sources |= _registers_in(operand)
         if isinstance(operand, Field):
             _check_modifier(operand, form.mnemonic)
-            if isinstance(operand, Memory) and not is_direct and not form.mnemonic.startswith(_WITHOUT_ACCESS):
+            if (
+                isinstance(operand, Memory)
+                and not is_direct
+                and not form.mnemonic.startswith(_WITHOUT_ACCESS)
+            ):
                 _describe_memory(action, operand, form.slots[position], image)
         elif position > 0 or form.slots[0].reads:
             named |= _registers_in(operand)

@@ -6,7 +6,6 @@ its callers are looked at again.
 
 from heapq import heappop, heappush
 
-from asmx.diagnostics import Problem
 from asmx.isa.instruction import NO_SYMBOL
 from asmx.lift import routines, runs
 from asmx.lift.code import Code
@@ -119,7 +118,9 @@ class Flow:
         elif ending == runs.SYSTEM_CALL:
             node.number = _number_in_rax(trace)
             trace.forget(CHANGED_BY_KERNEL)
-            self._end(node, trace, routines.CALLS_KERNEL, [] if node.number in NEVER_RETURN else [run.following])
+            self._end(
+                node, trace, routines.CALLS_KERNEL, [] if node.number in NEVER_RETURN else [run.following]
+            )
         elif ending == runs.LOOKUP and self.code.pointers:
             self._end(node, trace, routines.LOOKS_UP, [run.target, run.following])
         elif ending == runs.LOOKUP:
@@ -147,7 +148,9 @@ class Flow:
         changed = node.intact & ~trace.intact != 0
         node.intact &= trace.intact
         if node.facts != trace.facts:
-            facts = {register: fact for register, fact in node.facts.items() if trace.facts.get(register) == fact}
+            facts = {
+                register: fact for register, fact in node.facts.items() if trace.facts.get(register) == fact
+            }
             for side in (node.facts, trace.facts):
                 frame_pointer = side.get(RBP)
                 if frame_pointer is not None and frame_pointer[0] == STACK and RBP not in facts:
@@ -272,20 +275,6 @@ class Flow:
             routine.changes = changes
             for caller in routine.callers:
                 self._enqueue(caller)
-
-
-def refusal(node: Node) -> Problem | None:
-    """Why a node that can be reached cannot be lifted."""
-    if node.run.ending != runs.DATA:
-        return None
-    # After a call, the data may be its argument, or it may never return.
-    after_calls = all(each.ending in _CALLING for each in node.predecessors) and bool(node.predecessors)
-    if after_calls:
-        return None
-    return Problem("data that is run as code cannot be lifted", "write the instructions that it encodes")
-
-
-_CALLING = (routines.CALLS, routines.CALLS_LIBRARY, routines.CALLS_KERNEL, routines.SEEKS)
 
 
 def _order(node: Node) -> int:

@@ -62,7 +62,11 @@ class _Frame:
         for access in self.accesses:
             for word in range(access.offset & -WORD, access.offset + access.size, WORD):
                 self.words[word] = self.words.get(word, 0) | access.how
-            if access.target != NONE and access.target == access.register and CALLEE_SAVED >> access.target & 1:
+            if (
+                access.target != NONE
+                and access.target == access.register
+                and CALLEE_SAVED >> access.target & 1
+            ):
                 self.restored.add(access.offset)
 
     def find_own_needs(self) -> None:
@@ -112,7 +116,9 @@ class _Frame:
         if node.top is None:
             return max(_UNTRACKED_WORDS, len(node.run.actions))
         is_unknown_import = node.run.symbol != 0 and node.plan is not None and node.plan.prototype is None
-        return max(self._words_stored(node), _FORWARDED_WORDS if node.run.is_tail and is_unknown_import else 0)
+        return max(
+            self._words_stored(node), _FORWARDED_WORDS if node.run.is_tail and is_unknown_import else 0
+        )
 
     def _words_stored(self, node: Node) -> int:
         """How many words above a call look like arguments: pushed, stored just before, or never read."""
@@ -149,7 +155,9 @@ class _Frame:
             if callee is None or top is None or not callee.is_borrower:
                 continue
             self.pinned.append((_NO_LIMIT, top + callee.reach))
-            touched = [word for word in self._pushed_from(top + WORD) if callee.is_open or word < top + callee.reach]
+            touched = [
+                word for word in self._pushed_from(top + WORD) if callee.is_open or word < top + callee.reach
+            ]
             (exposed if callee.is_compiled else untrusted).update(touched)
             if not callee.is_compiled:
                 untrusted.update(word for word in self.restored if word < top + callee.reach)

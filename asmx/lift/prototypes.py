@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Final
 
 from asmx.ir.portable.types import F32, F64, I64, Type, vector
+from asmx.lift.adapters import ADAPTED
 from asmx.lift.locations import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, NONE, RAX, RDX, XMM0, XMM1
 
 WHOLE_VECTOR: Final = vector(F64, 2)
@@ -17,6 +18,8 @@ REFUSED: Final = (
     "getcontext", "setcontext", "makecontext", "swapcontext", "__pthread_register_cancel", "fesetround",
     "fesetenv", "feenableexcept", "__tls_get_addr", "__cxa_throw", "_Unwind_Resume",
 )  # fmt: skip
+SET_JUMPS: Final = ("setjmp", "_setjmp", "__sigsetjmp")
+LONG_JUMPS: Final = ("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk")
 
 Argument = tuple[int, Type]  # a location, or NONE for the next word of the stack
 
@@ -51,12 +54,10 @@ def prototype_of(name: str) -> Prototype | None:
 
 def needs_own_call(name: str) -> bool:
     """Whether a call through a pointer must be told from others to be right on every machine."""
-    from asmx.lift.adapters import ADAPTERS
-
     prototype = prototype_of(name)
-    if prototype is None or name.endswith("setjmp"):
+    if prototype is None:
         return False
-    return name in ADAPTERS or prototype.results not in ([], [I64])
+    return name in ADAPTED or name in LONG_JUMPS or prototype.results not in ([], [I64])
 
 
 def plan_call(prototype: Prototype | None, format: bytes | None, float_count: int) -> CallPlan:

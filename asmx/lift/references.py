@@ -82,9 +82,7 @@ class References:
                 if size == 4 and not self.image.anchor and not self.image.is_code(section):
                     self.image.anchor = section
                 label = 0
-            elif data_rows[position + 1 : position + 2] != [(section, row + 1)]:
-                label = 0
-            elif self.program.template(row + 1).size != size:
+            elif data_rows[position + 1 : position + 2] != [(section, row + 1)] or self.program.template(row + 1).size != size:
                 label = 0
         for _, row, section in sorted(lists):
             self._add_to_list(section, row)

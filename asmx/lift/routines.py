@@ -57,7 +57,9 @@ class Access:
 class Node:
     """A run within one routine. Offsets are from %rsp as it was on the routine's entry."""
 
-    def __init__(self, routine: "Routine", run: Run, facts: dict[int, Fact], intact: int, saved: dict[int, int]):
+    def __init__(
+        self, routine: "Routine", run: Run, facts: dict[int, Fact], intact: int, saved: dict[int, int]
+    ):
         self.routine = routine
         self.run = run
         # At its start: facts by register, the locations that are as on entry, and the slots that keep such.
