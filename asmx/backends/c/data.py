@@ -20,6 +20,7 @@ class DataPrinter:
         self.declarations: list[str] = []
         self.definitions: list[str] = []
         self.fixes: list[str] = []
+        self._pointed_at = {_root(place.target) for data in unit.module.data for place in data.relocations}
         for data in unit.module.data:
             self._add(data)
 
@@ -95,15 +96,15 @@ class DataPrinter:
         if relocations:
             self.declarations += [f"struct __attribute__((__packed__)) {name} {{", *members, "};"]
             declarator, initialiser = f"struct {name} {name}", "{\n  " + ",\n  ".join(values) + "\n}"
-        self.declarations.append(f"{prefix}{declarator} __attribute__(({attributes}));")
-        if initialiser != '""' or data in self.unit.exports_in:
-            self.definitions.append(f"{prefix}{declarator} = {initialiser};")
+        declaration = f"{prefix}{declarator} __attribute__(({attributes}))"
+        if data in self._pointed_at and start == 0:
+            self.declarations.append(declaration + ";")
+        separator = "\n  " if len(initialiser) > _BYTES_PER_LINE // 2 and not relocations else " "
+        self.definitions.append(f"{declaration} ={separator}{initialiser};")
 
     def _address(self, symbol: Symbol, offset: int) -> str:
-        if isinstance(symbol, Alias):
-            offset += symbol.offset
-            symbol = symbol.target
-        address = f"(u64)&{self.unit.name(symbol)}"
+        offset += symbol.offset if isinstance(symbol, Alias) else 0
+        address = f"(u64)&{self.unit.name(_root(symbol))}"
         return f"{address} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else address
 
 
@@ -113,6 +114,10 @@ def export(unit: Unit, symbol: Symbol, definition: str) -> str:
     attributes = f'__alias__("{definition}")' + ", __weak__" * symbol.weak
     declarator = f"__typeof__({definition}) {name}{link_name(symbol, name)}"
     return f"extern {_storage(symbol)}{declarator} __attribute__(({attributes}));"
+
+
+def _root(symbol: Symbol) -> Symbol:
+    return symbol.target if isinstance(symbol, Alias) else symbol
 
 
 def _storage(symbol: Symbol) -> str:

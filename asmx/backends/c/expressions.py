@@ -262,7 +262,7 @@ class Expressions:
             lanes = left.args[0]
             signs = f"{self.prelude.any_sign(lanes.type)}({self.use(lanes).text})"
             return Text(f"{signs} {relation} 0", COMPARISON)
-        if left.op is ops.CONST:
+        if left.op is ops.CONST or left.op is ops.ADDRESS:
             left, right, relation = right, left, _MIRRORED[relation]
         if op is ops.SLT or op is ops.SLE:
             text = Text(f"{self._signed(left)} {relation} {self._signed(right)}", COMPARISON)

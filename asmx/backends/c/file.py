@@ -10,6 +10,7 @@ from asmx.backends.c.structure import Structure
 from asmx.backends.c.unit import Unit
 from asmx.backends.hosts import LIBRARY_NAMES
 from asmx.diagnostics import printable
+from asmx.ir.portable.halves import Halver
 from asmx.ir.portable.model import Alias, Function, Import, Module
 from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.types import I8
@@ -18,10 +19,15 @@ _START_PARAMETERS: Final = ["int argc", "char **argv", "char **envp"]
 
 
 def render(module: Module) -> str:
+    if module.x86_level < 3 and _has_wide_vectors(module):
+        # Without AVX, gcc makes poor code of them and remarks on each function that takes one.
+        for function in module.functions:
+            Halver(function).run()
     unit = Unit(module)
     hide_library = any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols())
     data = DataPrinter(unit)
     functions = [_definition(unit, function, hide_library) for function in unit.module.functions]
+    unit.current = None
     entries = _entries(unit, data.fixes)
     aliases = [_alias(unit, alias) for alias in module.aliases if alias in unit.used]
     imports = [_import(unit, symbol) for symbol in unit.module.imports.values() if symbol in unit.used]
@@ -42,13 +48,18 @@ def render(module: Module) -> str:
     return "\n\n".join(["\n".join(part) for part in parts if part]) + "\n"
 
 
+def _has_wide_vectors(module: Module) -> bool:
+    blocks = [block for function in module.functions for block in function.blocks]
+    return any(arg.type.bits > 128 for block in blocks for value in block.instructions for arg in value.args)
+
+
 def _is_static(unit: Unit, function: Function) -> bool:
     return not function.exported or function in unit.names.public
 
 
 def _prototype(unit: Unit, function: Function) -> str:
     words = ["static"] if _is_static(unit, function) else ["__attribute__((__weak__))"] * function.weak
-    if not function.exported:
+    if not function.exported and function not in unit.used:
         words.append(unit.prelude.fixed("UNUSED"))
     if function is unit.hosted.trap:
         words.append("__attribute__((__cold__, __noreturn__))")
@@ -57,6 +68,7 @@ def _prototype(unit: Unit, function: Function) -> str:
 
 def _definition(unit: Unit, function: Function, hide_library: bool) -> list[str]:
     remove_dead_code(function)
+    unit.current = function
     statements = Statements(unit, function)
     heading = unit.prelude.declaration(function.signature, unit.names.own[function], statements.parameters())
     heading = "NO_LIBRARY " * hide_library + "static " * _is_static(unit, function) + heading

@@ -84,7 +84,8 @@ def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) 
     body = _HOLE.sub(lambda hole: _fill(prelude, hole[1], op, type, args), body)
     text = _function(prelude, name, type, args, body)
     if op is ops.COMPARE_SWAP and type.is_vector:
-        return f'#ifdef __x86_64__\n__attribute__((__target__("cx16")))\n#endif\n{text}'
+        attributes = '__attribute__((__target__("cx16"), __noinline__))'
+        return f"#ifdef __x86_64__\n{attributes}\n#endif\n{text.replace('inline ', '', 1)}"
     return text
 
 

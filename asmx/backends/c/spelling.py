@@ -78,7 +78,7 @@ class Names:
 
     def _fresh(self, name: str) -> str:
         name = identifier(name)
-        return self.namer.unique(name + "_" if name in LIBRARY_NAMES or name in self.namer.taken else name)
+        return self.namer.unique(name + "_" if name in LIBRARY_NAMES else name)
 
 
 def link_name(symbol: Symbol, spelled: str) -> str:

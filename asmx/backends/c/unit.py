@@ -14,7 +14,8 @@ class Unit:
         self.prelude = Prelude()
         self.names = Names(self.module)
         self.source_lines = SourceLines(module.sources)
-        self.used: set[Symbol] = set()
+        self.current: Function | None = None
+        self.used: set[Symbol] = set()  # by others than themselves
         # An import is declared as it is first called.
         self.signatures: dict[Symbol, Signature] = {}
         # C cannot export a name in the middle of an object, so such data is laid out in pieces.
@@ -24,7 +25,8 @@ class Unit:
                 self.exports_in.setdefault(alias.target, []).append(alias)
 
     def name(self, symbol: Symbol) -> str:
-        self.used.add(symbol)
+        if symbol is not self.current:
+            self.used.add(symbol)
         return self.names.own[symbol]
 
     def address(self, symbol: Symbol) -> str:

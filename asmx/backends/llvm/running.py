@@ -27,7 +27,7 @@ def run(
     libraries: Sequence[str] = (),
     directories: Sequence[str] = (),
 ) -> NoReturn:
-    """Gives this process over to the program: it ends as the program does. Only the main thread may call it."""
+    """Gives this process over to the program, and ends as it does. Only the main thread may call it."""
     machine = os.uname().machine
     objects = [read_object(module.name, compile_object(module, machine)) for module in modules]
     names = [*libraries, *[name for module in modules for name in module.libraries], "c"]

@@ -51,7 +51,8 @@ class Unit:
         return self.private_name(symbol.name)
 
     def private_name(self, name: str) -> str:
-        name = printable(name).replace("llvm.", "llvm_") or "anonymous"
+        """A name with a leading dot could be a section's too, at which LLVM ends the process."""
+        name = printable(name).lstrip(".").replace("llvm.", "llvm_") or "anonymous"
         return self._namer.unique(name + "_" if name in LIBRARY_NAMES or name.startswith("__") else name)
 
     def constant(self, type: Type, bits: int) -> Any:

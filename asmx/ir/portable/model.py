@@ -14,8 +14,8 @@ WIN64: Final = "win64"  # Microsoft's on x86-64; the same as C on AArch64
 
 
 class Signature:
-    """Outside INTERNAL, the types are i32, i64, f32, f64 or, for C, 128-bit vectors. C may have two results of
-    i64 or f64, returned like a struct of them: (i64, f64) is %rax and %xmm0 on x86-64, but x0 and x1 on
+    """Outside INTERNAL, the types are i32, i64, f32, f64 or, for C, 128-bit vectors. C may have two results
+    of i64 or f64, returned like a struct of them: (i64, f64) is %rax and %xmm0 on x86-64, but x0 and x1 on
     AArch64. A call may use another signature than the callee's, if the registers agree.
 
     A call to a `variadic` signature may have more args than parameters: i32, i64 or f64. After a call that
