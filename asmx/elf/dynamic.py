@@ -26,12 +26,13 @@ _NEEDED_VERSION: Final = Struct("<IHHII")
 _BLOOM_SHIFT: Final = 26
 _UNVERSIONED: Final = 1
 # A section, and the tags that give its address and its size.
+_STRINGS: Final = (".dynstr", elf.DT_STRTAB, elf.DT_STRSZ)
 _LISTED: Final = [
     (".preinit_array", elf.DT_PREINIT_ARRAY, elf.DT_PREINIT_ARRAYSZ),
     (".init_array", elf.DT_INIT_ARRAY, elf.DT_INIT_ARRAYSZ),
     (".fini_array", elf.DT_FINI_ARRAY, elf.DT_FINI_ARRAYSZ),
     (".gnu.hash", elf.DT_GNU_HASH, 0),
-    (".dynstr", elf.DT_STRTAB, elf.DT_STRSZ),
+    _STRINGS,
     (".dynsym", elf.DT_SYMTAB, 0),
     (".gnu.version", elf.DT_VERSYM, 0),
     (".gnu.version_r", elf.DT_VERNEED, 0),
@@ -68,7 +69,7 @@ def copy_variables(link: Link) -> None:
 class DynamicTables:
     """Made before the layout, with the right sizes; `fill` puts the addresses in.
 
-    A program that relocates itself gets only its relocations, and the flag that tells tools it is a PIE.
+    A program that relocates itself gets only its relocations, and what `file`, `ldd` and `strip` look for.
     """
 
     def __init__(self, link: Link) -> None:
@@ -88,7 +89,7 @@ class DynamicTables:
             if words
         ]
         self._listed: list[tuple[Output, int, int]] = []
-        for name, address_tag, size_tag in _LISTED if link.dynamic else []:
+        for name, address_tag, size_tag in _LISTED if link.dynamic else [_STRINGS]:
             output = link.output_named(name)
             if output is not None and any(piece.section.size for piece in output.pieces):
                 self._listed.append((output, address_tag, size_tag))

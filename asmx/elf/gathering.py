@@ -23,6 +23,8 @@ def gather(link: Link, inputs: Sequence[Input]) -> Resolver:
     if not link.shared and not link.in_process:
         resolver.want(link.entry)
     resolver.search()
+    if b"__libc_setup_tls" in link.globals:
+        raise Problem("glibc cannot be linked statically", "leave out `libc.a`, and link with `-l c`")
     define_markers(link)
     if resolver.missing():
         _search_further(link, resolver)

@@ -27,6 +27,7 @@ def error_of(inputs, **options):
         ("call puts", {"libraries": ()}, ["`@include libc`"]),
         ("mov table(, %rax, 8), %rax", {}, ["absolute address of `table`", "`--no-pie`"]),
         ("movabs $table, %rax", {}, ["absolute address of `table`"]),
+        ("ret", {"libraries": (":libc.a", "c")}, ["glibc cannot be linked statically"]),
         ("call 0x1000", {}, ["fixed address `0x1000`"]),
         ("mov stdout(%rip), %rax", {"shared": True}, ["`stdout` is outside this shared library"]),
         ("mov errno(%rip), %eax", {}, ["`errno` is thread-local"]),

@@ -65,8 +65,9 @@ def test_pointers_in_rodata_are_relocated_and_then_protected(tmp_path, libraries
 
 
 @pytest.mark.parametrize("libraries", [(), ("c",)])
-def test_binutils_can_strip_a_program(tmp_path, libraries):
+def test_ldd_and_strip_understand_a_program(tmp_path, libraries):
     path = checked(program([compiled(POINTERS, "-O1", "-fPIC")], libraries=libraries), tmp_path / "whole")
+    assert ("libc.so.6" if libraries else "statically linked") in tool("ldd", path)
     tool("strip", path)
     assert run(path.read_bytes(), tmp_path) == (42, "")
 
