@@ -110,6 +110,9 @@ class Arithmetic:
 
     def select(self, value: Value, args: list[Any]) -> Any:
         condition = args[0] if value.args[0].type is I1 else self._signs(value.args[0], args[0])
+        if value.type.is_float and self.unit.machine == "aarch64":
+            # LLVM would make a minimum or maximum that treats -0.0 and NaNs differently.
+            args[1:] = [self._call("arithmetic.fence", value.type, [arm]) for arm in args[1:]]
         return self.builder.select(condition, args[1], args[2], value.name)
 
     def splat(self, value: Value, args: list[Any]) -> Any:

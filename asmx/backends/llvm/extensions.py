@@ -35,4 +35,4 @@ class FunctionAttributes(ir.values.FunctionAttributes):  # type: ignore[misc]
     """Takes any attribute."""
 
     def add(self, name: str) -> None:
-        set.add(self, name)  # type: ignore[arg-type]
+        set.add(self, name)

@@ -37,7 +37,7 @@ def run(
     descriptor = memory_file(link([*objects, *inputs], options))
     libc = ctypes.CDLL(None)
     words = (ctypes.c_char_p * (len(argv) + 1))(*map(os.fsencode, argv))
-    _undo_python(libc, words[0])
+    _undo_python(libc, os.fsencode(argv[0]))
     try:
         main = ctypes.CDLL(f"/proc/self/fd/{descriptor}").main
     except (OSError, AttributeError) as error:
