@@ -75,6 +75,22 @@ def test_the_builder_sees_through_partial_registers():
     assert b.not_(b.slt(number, 5)) is b.sle(b.const(I32, 5), number)
 
 
+def test_a_counter_of_32_bits_gets_a_phi_of_32_bits(tmp_path):
+    module, b = start()
+    counter, loop, after = b.variable(I64), b.new_block(), b.new_block()
+    b.set(counter, b.const(I64, -3))
+    b.jump(loop)
+    b.switch_to(loop)
+    b.set(counter, b.zext(b.add(b.trunc(b.get(counter), I32), b.function.parameters[0]), I64))
+    b.branch(b.eq(b.get(counter), 9), after, loop)
+    b.switch_to(after)
+    b.return_([b.trunc(b.get(counter), I32)])
+    b.finish()
+    optimize(module)
+    assert [phi.type for phi in loop.phis] == [I32]
+    assert run(module, "gcc-ubsan", tmp_path).returncode == 9
+
+
 def test_optimize_keeps_only_one_machines_code():
     module, b = start()
     result, other, joined = b.variable(I32, "result"), b.new_block(), b.new_block()

@@ -282,6 +282,8 @@ class RandomFunction:
         for _ in range(rng.choice([0, 1, 2, 4])):
             variable = rng.randrange(len(self.types))
             tree = self.tree(self.types[variable], rng.randrange(4))
+            if variable == 0:
+                tree = Tree(ops.ZEXT, I64, (self.tree(I32, 2),))
             statements.append((variable, tree) if rng.random() < 0.7 else (self.offset(), storable(tree)))
         ways = rng.choice([1, 2, 2, 2, 4])
         targets = [
@@ -312,6 +314,7 @@ class RandomFunction:
 
     def run(self, variables, memory):
         index, fuel = 0, len(self.blocks)
+        variables[0] = variables[3]  # Variable 0 is like a register that only 32-bit instructions write.
         while index < len(self.blocks):
             statements, chooser, targets = self.blocks[index]
             for place, tree in statements:
@@ -334,6 +337,7 @@ class RandomFunction:
             [fuel, *variables], [b.const(I32, len(self.blocks)), *parameters], strict=True
         ):
             b.set(variable, value)
+        b.set(variables[0], b.zext(parameters[3], I64))
         blocks = [b.new_block(cold=self.rng.random() < 0.1) for _ in range(len(self.blocks) + 1)]
         b.jump(blocks[0])
         for index, (statements, chooser, targets) in enumerate(self.blocks):

@@ -5,6 +5,7 @@ from typing import Final
 from asmx.ir.portable import graph, ops
 from asmx.ir.portable.expressions import value_key
 from asmx.ir.portable.model import Alias, Block, Data, Function, Module, Value
+from asmx.ir.portable.narrowing import narrow_phis
 from asmx.ir.portable.rewriting import Rewriter
 from asmx.ir.portable.simplify import simplify
 from asmx.ir.portable.types import I1
@@ -20,6 +21,7 @@ def optimize(module: Module, machine: str = "") -> None:
         if machine:
             function.on_aarch64.replacement = function.constant(I1, int(machine == "aarch64"))
         remove_dead_code(function)
+        narrow_phis(function)
         for _ in range(_MAX_ROUNDS):
             _merge_blocks(function)
             simplifier = _Simplifier(function, constants)
