@@ -20,11 +20,17 @@ CANNOT_COPY: Final = 11
 OUT_OF_RANGE: Final = 12
 MISALIGNED: Final = 13
 
+_MAX_FAULTS: Final = 500
+
 
 def report(link: Link, fault: int, piece: Piece, row: int, value: int = 0) -> None:
     from asmx.elf.explain import relocation_fault
 
     link.report.add(relocation_fault(link, fault, piece, row, value))
+    # The report counts equal errors once, but each takes a search of the symbols to explain.
+    link.fault_count += 1
+    if link.fault_count == _MAX_FAULTS:
+        link.report.raise_errors()
 
 
 def too_large(link: Link) -> Problem:

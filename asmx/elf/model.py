@@ -136,6 +136,7 @@ class Link:
         self.shared = options.shared and not in_process
         self.movable = options.shared or options.pie or in_process
         self.report = Report()
+        self.fault_count = 0
 
         self.units: list[Unit] = []
         self.own_unit = Unit(ObjectFile("the linker", options.machine))

@@ -102,8 +102,7 @@ def _read_symbols(file: ElfInput, result: ObjectFile, numbers: list[int]) -> Non
         return
     rows = file.contents(header, elf.SYMBOL.size)
     strings = file.string_table(header.link)
-    wide_header = file.first_of_type(elf.SHT_SYMTAB_SHNDX)
-    wide = file.contents(wide_header, 4) if wide_header else b""
+    wide = file.table(elf.SHT_SYMTAB_SHNDX, 4)
     if strings[:1] != b"\0":
         raise damaged(file.name, "its string table does not start with the empty name")
     symbols = result.symbols

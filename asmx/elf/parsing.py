@@ -87,6 +87,11 @@ class ElfInput:
     def first_of_type(self, type: int) -> SectionHeader | None:
         return next((section for section in self.sections[1:] if section.type == type), None)
 
+    def table(self, type: int, entry_size: int) -> bytes:
+        """The contents of the section of a type, or nothing if there is none."""
+        header = self.first_of_type(type)
+        return self.contents(header, entry_size) if header else b""
+
     def string_table(self, number: int) -> bytes:
         if not 0 < number < len(self.sections) or self.sections[number].type != elf.SHT_STRTAB:
             raise damaged(self.name, "a string table is missing")

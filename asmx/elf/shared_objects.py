@@ -44,20 +44,20 @@ class SharedObject:
     def __init__(self, file: ElfInput) -> None:
         self.name = file.name
         self.machine = file.machine
-        self._file = file
+        self._sections = file.sections
         symbols = file.first_of_type(elf.SHT_DYNSYM)
         if symbols is None:
             raise Problem(f"`{file.name}` is not a shared library: it exports nothing")
         self._symbols = file.contents(symbols, elf.SYMBOL.size)
         self._count = len(self._symbols) // elf.SYMBOL.size
         self._strings = file.string_table(symbols.link)
-        self._hash = self._table(elf.SHT_GNU_HASH, 4)
-        self._version_numbers = self._table(elf.SHT_GNU_VERSYM, 2)
-        self._versions = self._read_versions()
+        self._hash = file.table(elf.SHT_GNU_HASH, 4)
+        self._version_numbers = file.table(elf.SHT_GNU_VERSYM, 2)
+        self._versions = self._read_versions(file)
         self._by_name: dict[bytes, list[int]] = {}
         self.references: list[bytes] = []  # the names that it leaves for others to define
-        self._read_unhashed()
-        tags: dict[int, int] = dict(_DYNAMIC_ENTRY.iter_unpack(self._table(elf.SHT_DYNAMIC, 16)))
+        self._read_unhashed(file)
+        tags: dict[int, int] = dict(_DYNAMIC_ENTRY.iter_unpack(file.table(elf.SHT_DYNAMIC, 16)))
         if tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE:
             raise Problem(f"`{file.name}` is an executable, not a shared library")
         self.run_path, self.needed_name = os.path.split(os.path.abspath(file.name))
@@ -92,20 +92,15 @@ class SharedObject:
 
     def names(self) -> list[bytes]:
         """All that `lookup` finds without a version. This is slow: pyelftools takes long to import."""
-        from io import BytesIO
-
         from elftools.elf.elffile import ELFFile
 
         try:
-            table = next(ELFFile(BytesIO(self._file.data)).iter_sections("SHT_DYNSYM"))
-            names = dict.fromkeys([symbol.name.encode() for symbol in table.iter_symbols()])
+            with open(self.name, "rb") as stream:
+                table = next(ELFFile(stream).iter_sections("SHT_DYNSYM"))
+                names = dict.fromkeys([symbol.name.encode() for symbol in table.iter_symbols()])
         except Exception:  # pyelftools raises errors of every kind on a damaged file
             raise damaged(self.name, "its symbol table cannot be read") from None
         return [name for name in names if self.lookup(name)]
-
-    def _table(self, type: int, entry_size: int) -> bytes:
-        header = self._file.first_of_type(type)
-        return self._file.contents(header, entry_size) if header else b""
 
     def _string(self, offset: int) -> bytes:
         return string_at(self.name, self._strings, offset)
@@ -116,8 +111,8 @@ class SharedObject:
         except StructError:
             raise damaged(self.name, "one of its tables is cut short") from None
 
-    def _read_versions(self) -> dict[int, bytes]:
-        table = self._table(elf.SHT_GNU_VERDEF, 1)
+    def _read_versions(self, file: ElfInput) -> dict[int, bytes]:
+        table = file.table(elf.SHT_GNU_VERDEF, 1)
         versions = {}
         offset = 0
         step = len(table)
@@ -125,16 +120,16 @@ class SharedObject:
             number, name_record, step = self._record(_VERSION_DEFINITION, table, offset)
             if number >= _FIRST_NAMED_VERSION:
                 (name,) = self._record(_WORD, table, offset + name_record)
-                versions[number] = self._file.string(self._strings, name)
+                versions[number] = file.string(self._strings, name)
             offset += step
         return versions
 
-    def _read_unhashed(self) -> None:
+    def _read_unhashed(self, file: ElfInput) -> None:
         """A GNU hash table leaves out the symbols at the start; an old library has no such table."""
         count = self._record(_HASH_HEADER, self._hash, 0)[1] if self._hash else self._count
         for number in range(1, min(count, self._count)):
             offset, _, _, section, _, _ = elf.SYMBOL.unpack_from(self._symbols, number * elf.SYMBOL.size)
-            name = self._file.string(self._strings, offset)
+            name = file.string(self._strings, offset)
             if section == 0:
                 self.references.append(name)
             else:
@@ -174,8 +169,8 @@ class SharedObject:
             return None  # it only marks that the version exists
         export.address = address
         export.protected = other & 3 == elf.STV_PROTECTED
-        if section < len(self._file.sections):
-            home = self._file.sections[section]
+        if section < len(self._sections):
+            home = self._sections[section]
             bits = address | home.alignment | _MAX_COPY_ALIGNMENT
             export.alignment = bits & -bits
             # Hand-written libraries often give their symbols no type.

@@ -118,6 +118,14 @@ def test_constructors_run_and_exit_handlers_do_not_outlive_their_code(capfd):
     assert capfd.readouterr().out == "bc"
 
 
+def test_loading_leaves_no_descriptor_open():
+    source = assembled("call puts")
+    before = set(os.listdir("/proc/self/fd"))
+    kept = [load([source], WITH_LIBC) for _ in range(20)]
+    assert len({loaded.base for loaded in kept}) == 20
+    assert set(os.listdir("/proc/self/fd")) <= before
+
+
 def test_what_cannot_be_loaded():
     with pytest.raises(AsmxError, match="`missing` is not defined"):
         load([assembled("call missing")], LinkOptions())
