@@ -4,13 +4,14 @@ x86 passes on the first operand that is a NaN, made quiet, and otherwise makes a
 that open, since compilers swap operands and AArch64 has other rules. But all agree on *whether* a result is a
 NaN. So plain arithmetic runs unchecked until its bits are about to be seen, say by a store; there one test
 looks for a NaN, and only if there is one does a cold block work the values out again, by x86's rules.
+A loop of one block that only reads memory needs no test inside: if a NaN comes out, it runs again.
 """
 
 from functools import reduce
 from typing import Final
 
 from asmx.ir.portable import Block, Builder, Function, Module, Value, graph, ops
-from asmx.ir.portable.types import F32, I1, Type, integer_like
+from asmx.ir.portable.types import F32, I1, VOID, Type, integer_like
 from asmx.lift.helpers import Helpers
 
 _ARITHMETIC: Final = frozenset([
@@ -36,13 +37,33 @@ def _passes_bits_on(value: Value) -> bool:
     return value.type.is_float and (value.op in _ARITHMETIC or value.op in _MOVES or value.op is ops.PHI)
 
 
+def _sees_bits(value: Value) -> bool:
+    return value.op not in _BLIND and not _passes_bits_on(value)
+
+
+def _loose_in_loop(block: Block, seen: set[Value]) -> list[Value]:
+    """The values that may stay loose until the block's loop ends; none unless it can be run again."""
+    if block not in block.successors or len(block.predecessors) != 2:
+        return []
+    if block.instructions[-1].op is not ops.BRANCH or block.successors[0] is block.successors[1]:
+        return []
+    loose = dict.fromkeys([phi for phi in block.phis if phi in seen])
+    for value in block.instructions[:-1]:
+        from_loose = any(arg in loose for arg in value.args)
+        if ops.has_effect(value.op, value.number) or (from_loose and _sees_bits(value)):
+            return []
+        if value in seen and (from_loose or value.op in _ARITHMETIC):
+            loose[value] = None
+    return list(loose) if any(value.op in _ARITHMETIC for value in loose) else []
+
+
 def _seen_values(function: Function) -> set[Value]:
     """The floats whose bits matter even if they are NaNs."""
     work = [
         arg
         for block in function.blocks
         for value in block.instructions
-        if value.op not in _BLIND and not _passes_bits_on(value)
+        if _sees_bits(value)
         for arg in value.args
         if arg.type.is_float
     ]
@@ -70,26 +91,33 @@ class _Settler:
         self.waiting: list[Value] = []  # loose and wanted
 
     def run(self) -> None:
-        blocks = self.function.blocks.copy()
-        for block in blocks:
-            self._note_wanted(block)
-        for block in blocks:
-            self._rebuild(block)
-        for block in blocks:
-            for phi in block.phis:
-                phi.args = [self.settled.get(arg, arg) for arg in phi.args]
+        loops = {block: _loose_in_loop(block, self.seen) for block in self.function.blocks}
+        for block, loose in loops.items():
+            self._note_wanted(block, bool(loose))
+        for block, loose in loops.items():
+            if loose:
+                self._settle_after_loop(block, [value for value in loose if value in self.wanted])
+            else:
+                self._rebuild(block)
+        for block, loose in loops.items():
+            if not loose:
+                for phi in block.phis:
+                    self._use_settled(phi)
         graph.order_blocks(self.function)
 
-    def _note_wanted(self, block: Block) -> None:
+    def _note_wanted(self, block: Block, runs_again: bool) -> None:
+        local = {*block.phis, *block.instructions}
         for phi in block.phis:
             if phi in self.seen:
-                self.wanted.update(phi.args)
-        local = set(block.instructions)
+                self.wanted.update([arg for arg in phi.args if not (runs_again and arg in local)])
         for value in block.instructions:
-            if value in self.seen and _passes_bits_on(value):
-                self.wanted.update([arg for arg in value.args if arg not in local])
-            elif value.op not in _BLIND and not _passes_bits_on(value):
+            if _sees_bits(value):
                 self.wanted.update(value.args)
+            elif value in self.seen:
+                self.wanted.update([arg for arg in value.args if arg not in local])
+
+    def _use_settled(self, value: Value) -> None:
+        value.args = [self.settled.get(arg, arg) for arg in value.args]
 
     def _rebuild(self, block: Block) -> None:
         b = self.b
@@ -97,23 +125,49 @@ class _Settler:
         block.instructions = []
         b.switch_to(block)
         for value in instructions:
-            passes_on = _passes_bits_on(value)
             if self.waiting and (
                 value.op.kind == ops.TERMINATOR
                 or value.op is ops.CALL
-                or (value.op not in _BLIND and not passes_on and any(arg in self.steps for arg in value.args))
+                or (_sees_bits(value) and any(arg in self.steps for arg in value.args))
             ):
                 self._settle_waiting()
-            value.args = [self.settled.get(arg, arg) for arg in value.args]
+            self._use_settled(value)
             b.block.instructions.append(value)
-            if passes_on and value in self.seen:
+            if _passes_bits_on(value) and value in self.seen:
                 self._note_loose(value)
         b.block.successors = successors
         if b.block is not block:
             for successor in successors:
-                successor.predecessors = [
-                    b.block if each is block else each for each in successor.predecessors
-                ]
+                _replace(successor.predecessors, block, b.block)
+
+    def _settle_after_loop(self, loop: Block, results: list[Value]) -> None:
+        b = self.b
+        for value in loop.phis + loop.instructions:
+            self._use_settled(value)
+        if not results:
+            return
+        test, again, after = b.new_block(), b.new_block("nan", cold=True), b.new_block()
+        (following,) = [each for each in loop.successors if each is not loop]
+        _replace(loop.successors, following, test)
+        _replace(following.predecessors, loop, after)
+        test.predecessors, after.successors = [loop], [following]
+        b.switch_to(test)
+        b.position = loop.instructions[-1].position
+        b.branch(_any_nan(b, results), again, after)
+        b.switch_to(again)
+        again.phis = [self.function.new_value(ops.PHI, phi.type, []) for phi in loop.phis]
+        copies = dict(zip(loop.phis, again.phis, strict=True))
+        for value in loop.instructions[:-1]:
+            copies[value] = self._copy(value, [copies.get(arg, arg) for arg in value.args])
+        (condition,) = loop.instructions[-1].args
+        b.branch(
+            copies.get(condition, condition), *[again if each is loop else after for each in loop.successors]
+        )
+        back = loop.predecessors.index(loop)
+        for phi, copy in zip(loop.phis, again.phis, strict=True):
+            copy.args = [phi.args[1 - back], copies.get(phi.args[back], phi.args[back])]
+        self._merge(after, results, copies)
+        b.emit(ops.JUMP, VOID, [])
 
     def _note_loose(self, value: Value) -> None:
         steps = sum([self.steps.get(arg, 0) for arg in dict.fromkeys(value.args)])
@@ -132,29 +186,41 @@ class _Settler:
         b.switch_to(cold)
         exact: dict[Value, Value] = {}
         for value in values:
-            phi = self.function.new_value(ops.PHI, value.type, [value, self._exactly(value, exact)])
-            phi.name = value.name
-            after.phis.append(phi)
+            self._exactly(value, exact)
         b.jump(after)
-        b.switch_to(after)
-        for value, phi in zip(values, after.phis, strict=True):
-            self.settled[value] = phi
+        self._merge(after, values, exact)
+        for value in values:
             del self.steps[value]
         self.waiting = []
+
+    def _merge(self, block: Block, values: list[Value], exact: dict[Value, Value]) -> None:
+        self.b.switch_to(block)
+        for value in values:
+            phi = self.settled[value] = self.function.new_value(ops.PHI, value.type, [value, exact[value]])
+            phi.name = value.name
+            block.phis.append(phi)
 
     def _exactly(self, value: Value, known: dict[Value, Value]) -> Value:
         if value not in self.steps:
             return self.settled.get(value, value)
         if value not in known:
-            args = [self._exactly(arg, known) for arg in value.args]
-            if value.op in _ARITHMETIC:
-                name = f"{value.op.name}_{value.type.name}"
-                (known[value],) = self.helpers.call(
-                    self.b, name, args, [value.type], lambda b, args: [_by_x86_rules(b, value, args)]
-                )
-            else:
-                known[value] = self.b.pure(value.op, value.type, args, value.number, value.numbers or None)
+            known[value] = self._copy(value, [self._exactly(arg, known) for arg in value.args])
         return known[value]
+
+    def _copy(self, value: Value, args: list[Value]) -> Value:
+        """The same step on other operands, by x86's rules."""
+        if value.op in _ARITHMETIC:
+            name = f"{value.op.name}_{value.type.name}"
+            return self.helpers.call(
+                self.b, name, args, [value.type], lambda b, args: [_by_x86_rules(b, value, args)]
+            )[0]
+        copy = self.b.emit(value.op, value.type, args, value.number)
+        copy.numbers = value.numbers
+        return copy
+
+
+def _replace(blocks: list[Block], old: Block, new: Block) -> None:
+    blocks[:] = [new if block is old else block for block in blocks]
 
 
 def _any_nan(b: Builder, values: list[Value]) -> Value:
