@@ -15,7 +15,7 @@ from asmx.backends.codegen.survey import Survey
 from asmx.ir.portable import model, ops
 from asmx.ir.portable.dominators import Dominators
 from asmx.ir.portable.loops import Loops
-from asmx.ir.portable.model import Function, Import, Signature, Value
+from asmx.ir.portable.model import Function, Import, Signature, Value, slot_alignment
 from asmx.ir.portable.types import I1, I32, Type
 
 # On both machines, an instruction that writes 32 bits of a register clears the rest.
@@ -189,7 +189,7 @@ class Selector:
     def _place_slots(self) -> None:
         frame = self.routine.frame
         for slot in sorted(self.function.slots, key=lambda slot: slot.number):
-            alignment = min(32, 1 << max(slot.number, 1).bit_length() - 1)
+            alignment = slot_alignment(slot)
             frame.alignment = max(frame.alignment, alignment)
             frame.slot_offsets[slot.id] = round_up(frame.slots, alignment)
             frame.slots = frame.slot_offsets[slot.id] + slot.number
