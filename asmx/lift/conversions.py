@@ -130,7 +130,12 @@ def _smaller_object(size: int) -> Callable[[Builder, list[Value], int], Converte
 
     def convert(b: Builder, args: list[Value], position: int) -> Converted:
         room = b.slot(64, "room")
-        return room, lambda _: [copy(b, I32, args[position], at, room, at) for at in range(0, size, 4)]
+
+        def copy_back(_: Value) -> None:
+            for at in range(0, size, 4):
+                copy(b, I32, args[position], at, room, at)
+
+        return room, copy_back
 
     return convert
 

@@ -2,12 +2,12 @@
 
 import re
 from functools import cache
-from importlib.resources import files
 from typing import Final
 
 from asmx.ir.portable.types import F32, F64, I64, Type, vector
 from asmx.lift.adapters import ADAPTED
 from asmx.lift.locations import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, NONE, RAX, RDX, XMM0, XMM1
+from asmx.resources import read_resource
 
 WHOLE_VECTOR: Final = vector(F64, 2)
 
@@ -115,7 +115,7 @@ def _formatted(format: bytes) -> list[Type] | None:
 @cache
 def _prototypes() -> dict[str, Prototype]:
     table: dict[str, Prototype] = {}
-    for line in files("asmx.lift").joinpath("prototypes.tsv").read_text().splitlines():
+    for line in read_resource("lift/prototypes.tsv").decode().splitlines():
         if line.startswith("#"):
             continue
         result, parameters, names = line.split("\t")

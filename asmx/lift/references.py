@@ -77,12 +77,13 @@ class References:
                 continue
             targets.append(target)
             size = self.program.template(row).size
-            if row + 1 == len(self.program) or self.program.template(row + 1).kind in _AFTER_A_TABLE:
+            following = self.program.template(row + 1) if row + 1 < len(self.program) else None
+            if following is None or following.kind in _AFTER_A_TABLE:
                 self.tables[label] = size, targets
                 if size == 4 and not self.image.anchor and not self.image.is_code(section):
                     self.image.anchor = section
                 label = 0
-            elif data_rows[position + 1 : position + 2] != [(section, row + 1)] or self.program.template(row + 1).size != size:
+            elif following.size != size or data_rows[position + 1 : position + 2] != [(section, row + 1)]:
                 label = 0
         for _, row, section in sorted(lists):
             self._add_to_list(section, row)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 from typing import Final, NamedTuple
 
 from asmx.diagnostics import Problem
@@ -13,6 +12,7 @@ from asmx.lift.building import choose, copy, when
 from asmx.lift.conversions import converted_call, file_control
 from asmx.lift.helpers import Helpers
 from asmx.lift.locations import NONE, SYSCALL_ARGUMENTS
+from asmx.resources import read_resource
 
 NEVER_RETURN: Final = (15, 60, 231)  # rt_sigreturn, exit and exit_group
 
@@ -39,7 +39,7 @@ class SystemCall(NamedTuple):
 @cache
 def system_calls() -> dict[int, SystemCall]:
     table: dict[int, SystemCall] = {}
-    for line in files("asmx.lift").joinpath("system_calls.tsv").read_text().splitlines():
+    for line in read_resource("lift/system_calls.tsv").decode().splitlines():
         if not line.startswith("#"):
             name, number, count, other, other_number, recipe = line.split("\t")
             table[int(number)] = SystemCall(name, int(number), int(count), other, int(other_number), recipe)

@@ -63,9 +63,9 @@ class Translation:
                 )
             elif first is not nodes[0]:
                 continue
-            node: Node | None = first
-            while node is not None:
-                node = self._translate(node)
+            following = self._translate(first)
+            while following is not None:
+                following = self._translate(following)
         self.machine.finish()
 
     def _has_block(self, node: Node) -> bool:
