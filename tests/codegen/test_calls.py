@@ -49,12 +49,12 @@ def add_relay(rng, module, number, machine):
     checks = "".join(f"SAME(p{at}, ({value}));" for at, value in enumerate(values))
     attribute = "__attribute__((ms_abi))" if (convention, machine) == (WIN64, "x86_64") else ""
     returned = f"struct r{number}" if len(results) > 1 else C_TYPES[results[0]]
-    return (
-        f"""
+    body = ", ".join(answers) if len(results) == 1 else "{" + ", ".join(answers) + "}"
+    text = f"""
         struct r{number} {{ {members} }};
         {attribute} {returned} relay{number}({", ".join(parameters)});
         {returned} far{number}({", ".join(parameters[::-1])}) {{
-            {checks} {returned} r = {"{" * (len(results) > 1)} {", ".join(answers)} {"}" * (len(results) > 1)};
+            {checks} {returned} r = {body};
             return r;
         }}
         static inline void try{number}(void) {{
@@ -62,9 +62,8 @@ def add_relay(rng, module, number, machine):
             *({returned} *)&r = relay{number}({", ".join(values)});
             {"".join(f"SAME(r.m{at}, ({answer}));" for at, answer in enumerate(answers))}
         }}
-    """,
-        len(types) + len(results),
-    )
+    """
+    return text, len(types) + len(results)
 
 
 def test_random_signatures_agree_with_gcc(machine, tmp_path):

@@ -1,14 +1,14 @@
 """Random modules, whose results an independent evaluator gives, on both machines."""
 
+import random
+from contextlib import nullcontext
+
 import pytest
 
-from asmx.backends.aarch64.target import TARGET as AARCH64
 from asmx.backends.codegen import liveness
-from asmx.backends.codegen.machine import Registers
-from asmx.backends.codegen.x86_64.target import TARGET as X86_64
 from tests.support import random_ir
 from tests.support.linking import MACHINES
-from tests.support.own_backend import check
+from tests.support.own_backend import check, few_registers, scatter_calls
 
 pytestmark = pytest.mark.parametrize("machine", MACHINES)
 
@@ -27,11 +27,14 @@ def test_programs(machine, optimized, tmp_path):
     check(random_ir.programs_case(3 + optimized, 15, 15), machine, tmp_path, optimized=optimized)
 
 
-@pytest.mark.parametrize("most_live", [4, 200])
-def test_programs_with_few_registers(machine, most_live, tmp_path, monkeypatch):
-    target = AARCH64 if machine == "aarch64" else X86_64
-    general, vector = target.general, target.vector
-    monkeypatch.setattr(target, "general", Registers(general.volatile[:4], general.kept[:1], general.scratch))
-    monkeypatch.setattr(target, "vector", Registers(vector.volatile[:4], [], vector.scratch))
-    monkeypatch.setattr(liveness, "_MOST_LIVE_THROUGH", most_live)
-    check(random_ir.programs_case(most_live, 15, 15), machine, tmp_path)
+@pytest.mark.parametrize("crowded", [False, True])
+def test_programs_with_calls_anywhere(machine, crowded, tmp_path):
+    case = random_ir.programs_case(5 + crowded, 15, 15)
+    scatter_calls(case.module, random.Random(1))
+    with few_registers(machine) if crowded else nullcontext():
+        check(case, machine, tmp_path)
+
+
+def test_programs_with_more_live_values_than_are_tracked(machine, tmp_path, monkeypatch):
+    monkeypatch.setattr(liveness, "_MOST_LIVE_THROUGH", 4)
+    check(random_ir.programs_case(7, 15, 15), machine, tmp_path)

@@ -1,16 +1,21 @@
 """Modules of the portable IR through our own code generator and linker, and run."""
 
 import subprocess
+from contextlib import contextmanager
+from unittest.mock import patch
 
 from asmx.backends.aarch64 import compile_module
 from asmx.backends.aarch64.start import start_object
+from asmx.backends.aarch64.target import TARGET as AARCH64
+from asmx.backends.codegen.machine import Registers
 from asmx.backends.codegen.x86_64 import select
+from asmx.backends.codegen.x86_64.target import TARGET as X86_64
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.linker import LinkOptions, link
-from asmx.ir.portable import Builder, Module, Signature
+from asmx.ir.portable import Builder, Module, Signature, ops
 from asmx.ir.portable.model import C
 from asmx.ir.portable.passes import optimize
-from asmx.ir.portable.types import I1, I8, I32, I64
+from asmx.ir.portable.types import I1, I8, I32, I64, VOID, vector
 from asmx.ir.portable.verifier import verify
 from tests.support import linking
 
@@ -70,3 +75,29 @@ def write_out(module, b, values):
     write = b.select(b.on_aarch64(), b.const(I64, 64), 1)
     b.syscall(write, [b.const(I64, 1), b.address(output), b.const(I64, output.size)])
     finish(b, b.const(I32, 0))
+
+
+@contextmanager
+def few_registers(machine):
+    """Makes the allocator spill at every turn."""
+    target = AARCH64 if machine == "aarch64" else X86_64
+    general = Registers(target.general.volatile[:4], target.general.kept[:1], target.general.scratch)
+    vectors = Registers(target.vector.volatile[:4], [], target.vector.scratch)
+    with patch.multiple(target, general=general, vector=vectors):
+        yield
+
+
+def scatter_calls(module, rng):
+    """Puts calls that overwrite every volatile register at random places, most often in cold blocks."""
+    types = [I64] * 16 + [vector(I64, 2)] * 23
+    functions = module.functions.copy()
+    b = Builder(module.add_function("overwrite", Signature([], types)))
+    finish(b, *[b.const(type, 0x5A5A_5A5A_5A5A_5A5A) for type in types])
+    for function in functions:
+        chance = rng.choice([0.02, 0.3])
+        for block in function.blocks:
+            at = rng.randrange(len(block.instructions))
+            if (block.cold or rng.random() < chance) and block.instructions[at].op is not ops.RESULT:
+                call = function.new_value(ops.CALL, VOID, [function.address(b.function)])
+                call.signature = b.function.signature
+                block.instructions.insert(at, call)

@@ -5,12 +5,12 @@ every field zero; and the syntax. In the syntax `<Rd>` is a register (a kind and
 `<imm12>` a number. `<bh>`, `<bhw>` and `<log>` only spell the size.
 """
 
-import os
 import re
 from functools import cache
 from typing import Final
 
 from asmx.backends.aarch64.fields import MISFIT, NUMBERS, REGISTER_KINDS, REGISTER_PLACES, Field
+from asmx.resources import read_resource
 
 _SIZE_BITS: Final[dict[str, dict[int, int]]] = {
     "fixed": {},
@@ -43,8 +43,8 @@ class Form:
 
 @cache
 def forms() -> dict[str, Form]:
-    with open(os.path.join(os.path.dirname(__file__), "forms.txt"), encoding="utf-8") as file:
-        rows = [line.strip().split(None, 3) for line in file if line[0] not in "#\n"]
+    lines = read_resource("backends/aarch64/forms.txt").decode().splitlines()
+    rows = [line.split(None, 3) for line in lines if line and line[0] != "#"]
     return {name: Form(sizes, opcode, syntax) for name, sizes, opcode, syntax in rows}
 
 
