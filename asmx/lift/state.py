@@ -160,6 +160,8 @@ class State:
         """A write of 32 bits clears the upper half; narrower ones keep the rest."""
         b = self.b
         if register.size >= 4:
+            if not value.name and value.op is not ops.CONST:
+                value.name = register.name
             self.set_general(register.number, b.zext(value, I64))
         elif register.kind == HIGH_BYTE:
             rest = b.and_(self.general(register.number - 4), ~0xFF00)

@@ -45,7 +45,7 @@ def undefined_after(instruction: Instruction, undefined: int) -> int:
     _, changes, leaves = flag_use(instruction)
     form = match(instruction).form
     if form.mnemonic in _SHIFTS:
-        return undefined | leaves | (_CARRY if form.slots[0].size < 4 else 0)
+        return undefined | leaves | (_CARRY | _OVERFLOW if form.slots[0].size < 4 else 0)
     return undefined & ~changes | leaves
 
 
@@ -58,7 +58,7 @@ def _after_shift(instruction: Instruction, before: bytes) -> int | None:
         return None
     if places >= bits and name in ("shl", "shr"):
         return undefined | _CARRY
-    return 0 if places == 0 else undefined & ~_OVERFLOW if places == 1 else undefined
+    return 0 if places == 0 else undefined & ~_OVERFLOW if places == 1 else undefined | _OVERFLOW
 
 
 def _agree_loosely(found: Match, expected: bytes, actual: bytes) -> bool:
