@@ -2,7 +2,6 @@
 
 import subprocess
 from contextlib import contextmanager
-from unittest.mock import patch
 
 from asmx.backends.aarch64 import compile_module
 from asmx.backends.aarch64.start import start_object
@@ -81,10 +80,13 @@ def write_out(module, b, values):
 def few_registers(machine):
     """Makes the allocator spill at every turn."""
     target = AARCH64 if machine == "aarch64" else X86_64
-    general = Registers(target.general.volatile[:4], target.general.kept[:1], target.general.scratch)
-    vectors = Registers(target.vector.volatile[:4], [], target.vector.scratch)
-    with patch.multiple(target, general=general, vector=vectors):
+    general, vectors = target.general, target.vector
+    target.general = Registers(general.volatile[:4], general.kept[:1], general.scratch)
+    target.vector = Registers(vectors.volatile[:4], [], vectors.scratch)
+    try:
         yield
+    finally:
+        target.general, target.vector = general, vectors
 
 
 def scatter_calls(module, rng):

@@ -7,7 +7,7 @@ from asmx.backends.aarch64.encoder import encode
 from asmx.backends.aarch64.fields import MISFIT, ZR
 from asmx.backends.aarch64.target import TEMPORARY
 from asmx.backends.codegen.selector import REACH
-from asmx.ir.portable.model import Data, Import, Symbol
+from asmx.ir.portable.model import Alias, Data, Import, Symbol
 
 # Types of relocation.
 _PAGE: Final = 275
@@ -85,7 +85,7 @@ class Code:
             self.put(name + ".index", size, register, base, TEMPORARY)
 
     def access_symbol(self, name: str, size: int, register: int, symbol: Symbol, offset: int) -> None:
-        if isinstance(symbol, Data) and symbol.alignment >= size and offset % size == 0:
+        if _is_aligned(symbol, offset, size):
             self._relocate(_PAGE, symbol, offset)
             self.put("adrp", 8, TEMPORARY, 0)
             self._relocate(_ACCESS_LOW[size], symbol, offset)
@@ -102,3 +102,9 @@ class Code:
     def _relocate(self, type: int, symbol: Symbol, addend: int) -> None:
         """For the next word."""
         self.relocations.append((len(self.words), type, symbol, addend))
+
+
+def _is_aligned(symbol: Symbol, offset: int, size: int) -> bool:
+    if isinstance(symbol, Alias) and not symbol.weak:
+        symbol, offset = symbol.target, offset + symbol.offset
+    return isinstance(symbol, Data) and not symbol.weak and symbol.alignment >= size and offset % size == 0

@@ -8,6 +8,7 @@ instruction that needs a certain register names it, with a copy before or after 
 from typing import Final
 
 from asmx.ir.portable.model import Symbol, Value
+from asmx.ir.sources import NOWHERE
 
 FIRST_VECTOR: Final = 32
 FIRST_VIRTUAL: Final = 65  # AArch64's stack pointer is 64
@@ -60,6 +61,7 @@ class Instruction:
         self.numbers = NO_NUMBERS
         self.place: Place | None = None
         self.leaf: Value | None = None  # a direct callee, or what a LEAF gives
+        self.position = NOWHERE
 
 
 class Block:

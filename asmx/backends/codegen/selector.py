@@ -216,6 +216,7 @@ class Selector:
                 self.select(value)
             while self.code:
                 backwards.append(self.code.pop())
+                backwards[-1].position = value.position
         if block.id == 0:
             self._receive_parameters()
             backwards += reversed(self.code)

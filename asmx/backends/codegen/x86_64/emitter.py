@@ -22,6 +22,7 @@ _KEEP_FLAGS: Final = frozenset(["mov a m", "mov? i m", "mov m d", "movzbl m d4",
 
 
 def emit_routine(output: Output, function: Function, routine: Routine) -> None:
+    output.position = function.position
     output.align(_FUNCTION_ALIGNMENT)
     output.program.add_label(output.symbol(function))
     _Emitter(output, routine).run()
@@ -47,6 +48,7 @@ class _Emitter:
             self.tested = NO_REGISTER
             for instruction in block.code:
                 kind = instruction.kind
+                self.output.position = instruction.position or self.output.position
                 if kind == m.BRANCH:
                     self._branch(block, instruction.numbers[0])
                 elif kind == m.TABLE:

@@ -38,6 +38,7 @@ class Output:
         self.module = module
         self.program = Program(module.name, module.sources, Names())
         self.program.libraries = module.libraries
+        self.position = NOWHERE  # given to each instruction
         self.tables: list[tuple[int, list[int]]] = []  # a label, and the labels that it lists
         self._symbols: dict[Symbol, int] = {}
         self._sections: dict[SectionKind, int] = {}
@@ -92,7 +93,7 @@ class Output:
             template = self._templates[key] = program.add_template(
                 rows.Template(rows.INSTRUCTION, instruction)
             )
-        program.add_row(template, NOWHERE)
+        program.add_row(template, self.position)
         if program.templates[template].field_count > (at is not None):
             program.add_field(0, number)
         if at is not None:
