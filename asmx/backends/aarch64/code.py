@@ -106,5 +106,5 @@ class Code:
 
 def _is_aligned(symbol: Symbol, offset: int, size: int) -> bool:
     if isinstance(symbol, Alias) and not symbol.weak:
-        symbol, offset = symbol.target, offset + symbol.offset
+        return _is_aligned(symbol.target, offset + symbol.offset, size)
     return isinstance(symbol, Data) and not symbol.weak and symbol.alignment >= size and offset % size == 0
