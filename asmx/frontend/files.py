@@ -1,0 +1,41 @@
+"""Finding and reading the files that a program is made of."""
+
+import os
+import stat
+from collections.abc import Sequence
+
+from asmx.diagnostics import Problem
+from asmx.ir.sources import MAX_SOURCE_BYTES
+
+
+def read_file(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            is_regular = stat.S_ISREG(status.st_mode)
+            # A device or a pipe may have no end.
+            data = file.read(-1 if is_regular else MAX_SOURCE_BYTES + 1) if status.st_size <= MAX_SOURCE_BYTES else None
+    except (OSError, ValueError) as error:
+        raise Problem(f"cannot read `{path}`: {getattr(error, 'strerror', error)}") from None
+    if data is None or len(data) > MAX_SOURCE_BYTES:
+        raise Problem(f"`{path}` is larger than the limit of 1 GiB")
+    return data
+
+
+def source_text(name: str, data: bytes) -> bytes:
+    """A file's text without a byte order mark, and with LF line ends."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:2]:
+        raise Problem(f"`{name}` is UTF-16 or binary, not UTF-8", "save it as UTF-8")
+    if data.startswith(b"\x7fELF"):
+        raise Problem(f"`{name}` is an ELF file, not source text")
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if data.find(b"\r") >= 0 else data
+
+
+def find_file(name: str, directories: Sequence[str]) -> str:
+    for directory in directories:
+        path = os.path.join(directory, name)
+        if os.path.exists(path):
+            return path
+    searched = ", ".join([f"`{directory or '.'}`" for directory in directories])
+    raise Problem(f"cannot find `{name}`", f"looked in {searched}; `-I DIR` adds a folder", name)

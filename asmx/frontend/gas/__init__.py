@@ -1,0 +1,1 @@
+"""Files for GNU as: directives, symbols and macros."""

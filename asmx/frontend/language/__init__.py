@@ -1,0 +1,1 @@
+"""AsmX: declarations, data, functions, frames and calls."""

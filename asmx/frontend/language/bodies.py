@@ -1,0 +1,130 @@
+"""Where the holes are in the body of an AsmX macro or repetition, and what goes into them."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem
+from asmx.frontend.macros import Body, Expander
+from asmx.frontend.syntax import shapes, tokens
+from asmx.frontend.syntax.tokens import TERMINAL_MASK, TERMINALS
+from asmx.frontend.unit import Unit
+
+_OPERATORS: Final = [TERMINALS.index(name) for name in ("OPERATOR", "SIGN", "STAR", "AMPERSAND")]
+_NOT_IN_A_NUMBER: Final = (tokens.REGISTER, tokens.OPEN_ADDRESS, tokens.COLON, tokens.DECORATOR, TERMINALS.index("_OPEN_BRACKET"))
+_OPENING: Final = (tokens.OPEN, tokens.OPEN_ADDRESS)
+# Each parameter has two holes: as it is, and after a `$`, which an argument may have brought itself.
+# Hole 0 makes the names that the body defines private.
+_SUFFIX: Final = 0
+
+
+class Macro:
+    def __init__(self, body: Body, parameters: list[str], position: i64) -> None:
+        self.body = body
+        self.parameters = parameters
+        self.position = position
+        self.has_private_names = _SUFFIX in body.holes
+
+
+def read_macro(unit: Unit, title: str, parameters: list[str], opening: i64, closing: i64) -> Macro:
+    """The text between two braces, with holes."""
+    scanner = unit.scanner
+    source = unit.program.sources.source_at(scanner.position(opening))
+    text = source.text
+    holes = {name.encode(): 1 + 2 * at for at, name in enumerate(parameters)}
+    private = _defined_names(unit, opening + 1, closing)
+    body = Body(title, scanner.position(opening) + 1)
+    done = body.position - source.base
+    for row in range(opening + 1, closing):
+        spelled = scanner.shape(row).tokens
+        spans = scanner.spans(row, source)
+        for at in range(min(len(spelled), len(spans) // 2)):
+            terminal = spelled[at] & TERMINAL_MASK
+            is_name = tokens.NAME <= terminal <= tokens.LAST_KEYWORD and terminal != tokens.BAD
+            if not is_name and terminal != tokens.MNEMONIC:
+                continue
+            start, end = spans[2 * at] + (text[spans[2 * at]] == ord("@")), spans[2 * at + 1]
+            word = text[start:end]
+            owner = word if word in private else word.partition(b".")[0]
+            if owner in holes:
+                after_dollar = at > 0 and spelled[at - 1] == tokens.DOLLAR
+                body.add(text[done:start], holes[owner] + after_dollar)
+            elif is_name and owner in private and row not in private[owner]:
+                body.add(text[done : start + len(owner)], _SUFFIX)
+            else:
+                continue
+            done = start + len(owner)
+    body.add(text[done : scanner.position(closing) - source.base])
+    return Macro(body, parameters, scanner.position(opening - 1))
+
+
+def _defined_names(unit: Unit, first: i64, end: i64) -> dict[bytes, set[int]]:
+    """The labels, variables, locals and constants of some rows; for each, the rows where it is a member."""
+    scanner = unit.scanner
+    members: set[int] = set()
+    names: dict[bytes, set[int]] = {}
+    in_struct = False
+    for row in range(first, end):
+        shape = scanner.shape(row)
+        in_struct = shape.head == "@struct" or (in_struct and shape.role != shapes.CLOSE_BLOCK)
+        if shape.role == shapes.LABEL and in_struct:
+            members.add(row)
+        elif shape.role == shapes.LABEL or (shape.head in ("@const", "@local") and _names_first(shape)):
+            names[unit.scope.names.spelling(scanner.value(row, 0))] = members
+    return names
+
+
+def _names_first(shape: shapes.Shape) -> bool:
+    return len(shape.tokens) > 1 and shape.tokens[1] & TERMINAL_MASK == tokens.NAME
+
+
+def use_macro(expander: Expander, macro: Macro, row: i64) -> None:
+    arguments = operand_texts(expander.unit, row)
+    if len(arguments) != len(macro.parameters):
+        expected = f"{len(macro.parameters)} operand{'s' * (len(macro.parameters) != 1)}"
+        hint = f"its parameters are ({', '.join(macro.parameters)})"
+        raise Problem(f"{macro.body.title} takes {expected}, not {len(arguments)}", hint)
+    fillings = [b".%d" % expander.uses]
+    for argument in arguments:
+        fillings += [argument, argument.removeprefix(b"$")]
+    expander.fill(macro.body, fillings, row)
+    expander.expand(macro.body, row, True)
+
+
+def repeat(expander: Expander, macro: Macro, count: int, row: i64) -> None:
+    expander.check_count(count, macro.body, row)
+    fillings = [b"", b"", b""]
+    for turn in range(count):
+        fillings[1] = fillings[2] = str(turn).encode()
+        if macro.has_private_names:
+            fillings[_SUFFIX] = b".%d.%d" % (expander.uses, turn)
+        expander.fill(macro.body, fillings, row)
+    expander.expand(macro.body, row, False)
+
+
+def operand_texts(unit: Unit, row: i64) -> list[bytes]:
+    """The operands of a statement as written. One that is a sum or the like gets parentheses."""
+    source = unit.program.sources.source_at(unit.scanner.position(row))
+    spelled = unit.scanner.shape(row).tokens
+    spans = unit.scanner.spans(row, source)
+    operands: list[bytes] = []
+    text = b""
+    depth = 0
+    has_operator = False
+    is_number = True
+    for at in range(1, len(spelled) + 1):
+        terminal = spelled[at] & TERMINAL_MASK if at < len(spelled) else tokens.END
+        if terminal == tokens.END or (terminal == tokens.COMMA and depth == 0):
+            if has_operator and is_number and not text.startswith(b"&"):
+                text = b"$(" + text[1:] + b")" if text.startswith(b"$") else b"(" + text + b")"
+            if text or operands or terminal == tokens.COMMA:
+                operands.append(text)
+            text, has_operator, is_number = b"", False, True
+            continue
+        depth += (terminal in _OPENING) - (terminal == tokens.CLOSE)
+        has_operator = has_operator or (terminal in _OPERATORS and depth == 0 and text not in (b"", b"$"))
+        is_number = is_number and terminal not in _NOT_IN_A_NUMBER
+        if text and spans[2 * at] > spans[2 * at - 1]:
+            text += b" "
+        text += source.text[spans[2 * at] : spans[2 * at + 1]]
+    return operands

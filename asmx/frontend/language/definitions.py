@@ -1,0 +1,195 @@
+"""Settling constants, structs and variables, in whatever order they depend on each other."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem, suggest
+from asmx.frontend import scope as sorts
+from asmx.frontend.evaluation import define_constant, evaluate, integer, string, type_named
+from asmx.frontend.files import read_file
+from asmx.frontend.language.model import Constant, Data, Definition, Struct
+from asmx.frontend.syntax import nodes
+from asmx.frontend.syntax.nodes import Entry, TypeName
+from asmx.frontend.unit import Reported, Unit
+from asmx.ir.types import SCALARS, STRUCT, Type, array_of
+
+MAX_OBJECT_SIZE: Final = (1 << 31) - 1
+_BYTE: Final = SCALARS["u8"]
+
+
+class _Needs(Exception):
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+
+
+class Settler:
+    """Works with a stack of its own, since a chain of constants can be as long as the file."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.embedded: dict[int, bytes] = {}  # by row
+        self._stack: list[Definition] = []
+        self._scalars: dict[int, Type] = {}
+
+    def settle(self, definition: Definition) -> None:
+        if self._stack:
+            raise _Needs(definition)
+        unit = self.unit
+        intel = unit.intel
+        unit.intel = False
+        stack = self._stack
+        stack.append(definition)
+        while stack:
+            top = stack[-1]
+            top.is_active = True
+            try:
+                self._settle_one(top)
+            except _Needs as needs:
+                if not needs.definition.is_active:
+                    stack.append(needs.definition)
+                    continue
+                cycle = [unit.text(each.name) for each in stack[stack.index(needs.definition) :]]
+                path = " -> ".join([*cycle[-8:], cycle[0]])
+                self._poison(top, Problem(f"`{cycle[-1]}` is defined in terms of itself: {path}", "", cycle[0]))
+            except Problem as problem:
+                self._poison(top, problem)
+            stack.pop().is_active = False
+        unit.intel = intel
+
+    def _poison(self, definition: Definition, problem: Problem) -> None:
+        self.unit.fail(definition.row, problem)
+        self.unit.scope.set(definition.name, sorts.POISONED, 0, 0, None)
+
+    def _settle_one(self, definition: Definition) -> None:
+        unit = self.unit
+        if isinstance(definition, Data):
+            type = self._data_type(definition)
+            unit.symbols.types[definition.symbol] = type
+            unit.scope.set(definition.name, sorts.variable_sort(sorts.STATIC, type), definition.symbol, 0, type)
+        elif isinstance(definition, Constant):
+            value = evaluate(unit, arguments_of(unit, definition.row)[1], definition.row)
+            define_constant(unit, definition.name, value)
+        else:
+            assert isinstance(definition, Struct)
+            unit.scope.set(definition.name, sorts.UNUSUAL, 0, 0, self._struct_type(definition))
+
+    def _data_type(self, data: Data) -> Type:
+        if not data.entries:
+            name = self.unit.text(data.name)
+            raise Problem(f"`{name}` has no type", f"write, for example, `{name}: u64(0)`", name)
+        types = data.types
+        while len(types) < len(data.entries):
+            types.append(self._located_entry_type(data.entries[len(types)]))
+        if len(types) == 1:
+            return types[0]
+        element = types[0].element or types[0]
+        if any((type.element or type).name != element.name for type in types):
+            raise Problem("entries without a name of their own must have the type of the one before")
+        return _checked(array_of(element, sum([type.size for type in types]) // max(element.size, 1)))
+
+    def _located_entry_type(self, row: i64) -> Type:
+        try:
+            return self._entry_type(entry_at(self.unit, row), row)
+        except Problem as problem:
+            self.unit.fail(row, problem)
+            raise Reported from None
+
+    def _entry_type(self, entry: Entry, row: i64) -> Type:
+        unit = self.unit
+        initial = entry.initial
+        name = unit.scanner.value(row, entry.type.name.slot)
+        if name not in self._scalars and unit.text(name) in ("str", "embed"):
+            if initial is None or len(initial) != 1 or entry.type.lengths:
+                raise Problem(f"`{unit.text(name)}` takes one string in parentheses")
+            data = string(unit, initial[0], row)
+            is_string = unit.text(name) == "str"
+            data = data + b"\0" if is_string else read_file(unit.find(data, row))
+            self.embedded[row] = data
+            type = array_of(_BYTE, len(data))
+            type.length -= is_string
+            return type
+        type = self.type_of(entry.type, row)
+        if initial is None or entry.type.lengths:
+            return type
+        if not initial:
+            raise Problem("there is no value between the parentheses")
+        count = len(initial)
+        if type.size == 1 and type.is_scalar:
+            for element in initial:
+                if isinstance(element, nodes.Literal):
+                    text = evaluate(unit, element, row).text
+                    count += len(text) - 1 if text is not None else 0
+        if not type.is_scalar:
+            count = -(-count // max(scalar_count(type), 1))
+        return type if count == 1 else array_of(type, count)
+
+    def type_of(self, name: TypeName, row: i64) -> Type:
+        unit = self.unit
+        number = unit.scanner.value(row, name.name.slot)
+        type = self._scalars.get(number) or type_named(unit, number, row)
+        if type is None:
+            text = unit.text(number)
+            structs = [detail.name for detail in unit.scope.details if isinstance(detail, Type) and detail.members]
+            hint = suggest(text, [*SCALARS, "str", "embed", *structs])
+            raise Problem(f"`{text}` is not a type", hint or f"the types are {', '.join(SCALARS)} and structs", text)
+        if type.is_scalar:
+            self._scalars[number] = type
+        for expression in reversed(name.lengths):
+            length = integer(unit, expression, row)
+            if length < 0:
+                raise Problem(f"the length of an array cannot be negative, and this one is {length}")
+            type = _checked(array_of(type, length))
+        return type
+
+    def _struct_type(self, struct: Struct) -> Type:
+        unit = self.unit
+        type = Type(unit.text(struct.name), STRUCT, 0, 1)
+        for label, row in zip(struct.members[::2], struct.members[1::2], strict=True):
+            member = self._located_entry_type(row)
+            name = unit.text(unit.scanner.value(label, 0))
+            if entry_at(unit, row).initial is not None:
+                unit.fail(row, Problem("a member of a struct has a type and no value"))
+            if name in type.members:
+                unit.fail(label, Problem(f"`{type.name}` has two members named `{name}`", "", name))
+            offset = aligned(type.size, member.alignment)
+            type.members[name] = (offset, member)
+            type.size = offset + member.size
+            type.alignment = max(type.alignment, member.alignment)
+        type.size = aligned(type.size, type.alignment)
+        return _checked(type)
+
+
+def aligned(offset: int, alignment: int) -> int:
+    return (offset + alignment - 1) & -alignment
+
+
+def scalar_count(type: Type) -> int:
+    count = 0
+    waiting = [(type, 1)]
+    while waiting:
+        type, times = waiting.pop()
+        if type.element is not None:
+            waiting.append((type.element, times * type.length))
+        waiting += [(member, times) for _, member in type.members.values()]
+        count += times if type.is_scalar else 0
+    return count
+
+
+def arguments_of(unit: Unit, row: i64) -> list[nodes.Expression]:
+    statement = unit.statement(row)
+    assert isinstance(statement, nodes.Directive)
+    return statement.arguments
+
+
+def entry_at(unit: Unit, row: i64) -> Entry:
+    statement = unit.statement(row)
+    if not isinstance(statement, Entry):
+        raise Problem("expected a type, such as `u64` or `u8[16]`")
+    return statement
+
+
+def _checked(type: Type) -> Type:
+    if type.size > MAX_OBJECT_SIZE:
+        raise Problem(f"{type.size:,} bytes is more than the limit of 2 GiB for one variable")
+    return type

@@ -1,0 +1,264 @@
+"""Follows a function's control flow, to learn the stack's alignment and the fate of saved registers."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem
+from asmx.frontend.language.arguments import CALL, RETURN, Transfer
+from asmx.frontend.language.model import Body
+from asmx.frontend.language.moves import UNKNOWN
+from asmx.frontend.language.names import AsmxUnit
+from asmx.ir.program import INSTRUCTION, LABEL, Template
+from asmx.isa.forms import RELATIVE
+from asmx.isa.instruction import Immediate, Instruction, Memory
+from asmx.isa.matcher import match
+from asmx.isa.registers import GENERAL, HIGH_BYTE, RSP, VECTOR, Register
+
+# What a row does to the flow of control.
+PLAIN: Final = 0
+JUMP: Final = 1
+BRANCH: Final = 2
+INDIRECT_JUMP: Final = 3
+BARE_CALL: Final = 4
+INDIRECT_CALL: Final = 5
+RET: Final = 6
+STOP: Final = 7
+TRANSFER: Final = 8
+MARK: Final = 9  # a label
+
+# And to %rsp.
+_KEEPS: Final = 0
+_ADDS: Final = 1
+_SUBTRACTS: Final = -1
+_MASKS: Final = 2
+_SETS: Final = 3
+
+_CONTROL: Final = {"jmp": (JUMP, INDIRECT_JUMP), "call": (BARE_CALL, INDIRECT_CALL), "ret": (RET, RET), "ud2": (STOP, STOP)}
+_PUSHES: Final = {"push": 1, "pushf": 1, "pushfq": 1, "pop": -1, "popf": -1, "popfq": -1}
+_ADJUSTS: Final = {"add": _ADDS, "sub": _SUBTRACTS, "and": _MASKS}
+_ZEROING: Final = ("xor", "sub", "pxor", "xorps", "xorpd", "vpxor", "vxorps", "vxorpd")
+
+
+def register_bit(register: Register | None) -> int:
+    if register is None or register.kind not in (GENERAL, HIGH_BYTE, VECTOR) or register.number > 15:
+        return 0
+    return 1 << register.number + {GENERAL: 0, HIGH_BYTE: -4, VECTOR: 16}[register.kind]
+
+
+class Effect:
+    """What the rows of one template do. `reads` and `writes` have a bit for each register."""
+
+    def __init__(self, template: Template) -> None:
+        self.control: i64 = MARK if template.kind == LABEL else PLAIN
+        self.mnemonic = ""
+        self.stack: i64 = _KEEPS
+        self.pushes: i64 = 0
+        self.reads: i64 = 0
+        self.writes: i64 = 0
+        self.pops_arguments = False
+        if template.kind == INSTRUCTION and template.instruction is not None:
+            try:
+                self._study(template.instruction)
+            except Problem:
+                self.stack = _SETS  # the assembler reports it
+
+    def _study(self, instruction: Instruction) -> None:
+        found = match(instruction)
+        form, operands = found.form, found.operands
+        self.mnemonic = mnemonic = form.mnemonic
+        is_direct = any(slot.place == RELATIVE for slot in form.slots)
+        self.control = _CONTROL.get(mnemonic, (BRANCH, PLAIN))[0 if is_direct else 1]
+        self.pops_arguments = mnemonic == "ret" and bool(operands)
+        is_zeroing = mnemonic in _ZEROING and operands[-1] is operands[-2]
+        for slot, operand in zip(form.slots, operands, strict=True):
+            if isinstance(operand, Register):
+                self.reads |= register_bit(operand) if slot.reads and not is_zeroing else 0
+                self.writes |= register_bit(operand) if slot.writes else 0
+            elif isinstance(operand, Memory):
+                self.reads |= register_bit(operand.base) | register_bit(operand.index)
+        if self.writes & register_bit(RSP):
+            source = operands[-1]
+            is_moved = mnemonic == "lea" and isinstance(source, Memory) and source.base is RSP and source.index is None
+            is_adjusted = mnemonic in _ADJUSTS and isinstance(source, Immediate)
+            self.stack = _SETS if operands[0] is not RSP else _ADDS if is_moved else _ADJUSTS[mnemonic] if is_adjusted else _SETS
+        elif mnemonic in _PUSHES:
+            self.pushes = _PUSHES[mnemonic] * (2 if form.mode.operand16 else 8)
+        elif self.control == PLAIN and RSP in form.implicit_writes():
+            self.stack = _SETS
+        for register in form.implicit_writes():
+            self.writes |= register_bit(register)
+
+
+class State:
+    """`unsaved` registers surely still hold the caller's only copy; `lost` ones may have lost it."""
+
+    def __init__(self, misalignment: i64, unsaved: i64, lost: i64) -> None:
+        self.misalignment = misalignment
+        self.unsaved = unsaved
+        self.lost = lost
+
+    def copy(self) -> "State":
+        return State(self.misalignment, self.unsaved, self.lost)
+
+    def merge(self, other: "State") -> bool:
+        """Returns whether that changed anything."""
+        before = (self.misalignment, self.unsaved, self.lost)
+        if self.misalignment != other.misalignment:
+            self.misalignment = UNKNOWN
+        self.unsaved &= other.unsaved
+        self.lost |= other.lost
+        return before != (self.misalignment, self.unsaved, self.lost)
+
+
+class Effects:
+    """The effect of each row of a program."""
+
+    def __init__(self, unit: AsmxUnit, transfers: list[Transfer], placeholder: i64) -> None:
+        self.program = unit.program
+        self.transfers = transfers
+        self._known = [Effect(template) for template in unit.program.templates]
+        if placeholder >= 0:
+            self._known[placeholder].control = TRANSFER
+        self.calls_keep_stack = not any(effect.pops_arguments for effect in self._known)
+
+    def of(self, row: i64) -> Effect:
+        return self._known[self.program.row_template[row]]
+
+    def transfer(self, row: i64) -> Transfer:
+        return self.transfers[self.program.addend(row)]
+
+
+class Flow:
+    """The facts about one function, given the state at its first instruction."""
+
+    def __init__(self, unit: AsmxUnit, effects: Effects, body: Body, entry: State) -> None:
+        self.unit = unit
+        self.effects = effects
+        self.first_row = body.function.first_row + 1
+        self.end_row = body.function.end_row
+        self.labels: dict[int, int] = {}  # the row of each
+        self.taken: list[int] = []  # the rows of labels whose addresses are used
+        self.exits: list[int] = []  # rows that leave the function
+        self.calls: list[int] = []
+        self.misalignments: dict[int, int] = {}  # at the calls and exits that can be reached
+        self.losses: dict[int, int] = {}  # for a register's bit, a row that overwrites it unsaved
+        self.lost_at_exit = 0
+        self.reaches_end = False
+        self.moves_stack = False
+        self._written_twice = 0
+        self._states: dict[int, State] = {}
+        self._waiting: list[int] = []
+        self._survey()
+        self._reach(self.first_row, entry)
+        for label, row in self.labels.items():
+            if label in unit.foreign_labels:
+                self._reach(row, State(UNKNOWN, 0, 0))
+        while self._waiting:
+            self._walk(self._waiting.pop())
+
+    def _survey(self) -> None:
+        program = self.unit.program
+        named: set[int] = set()
+        written = 0
+        for row in range(self.first_row, self.end_row):
+            effect = self.effects.of(row)
+            self._written_twice |= written & effect.writes
+            written |= effect.writes
+            if effect.control == MARK:
+                self.labels[program.symbol(row)] = row
+            elif effect.control == PLAIN:
+                for field in range(program.template(row).field_count):
+                    named.add(program.symbol(row, field))
+            elif effect.control == TRANSFER:
+                named.update(self.effects.transfer(row).named_symbols())
+        self.taken = [row for label, row in self.labels.items() if label in named or label in self.unit.taken_labels]
+        for row in range(self.first_row, self.end_row):
+            control = self.effects.of(row).control
+            if control == BARE_CALL or control == INDIRECT_CALL:
+                self.calls.append(row)
+            elif control == TRANSFER:
+                (self.exits if self.effects.transfer(row).kind == RETURN else self.calls).append(row)
+            elif control != PLAIN and self._leaves(row, control):
+                self.exits.append(row)
+
+    def _leaves(self, row: i64, control: i64) -> bool:
+        if control == JUMP or control == BRANCH:
+            return self.unit.program.symbol(row) not in self.labels
+        return control == RET or (control == INDIRECT_JUMP and not self.taken)
+
+    def _reach(self, row: int, state: State) -> None:
+        known = self._states.get(row)
+        if known is None:
+            self._states[row] = state.copy()
+        if known is None or known.merge(state):
+            self._waiting.append(row)
+
+    def _walk(self, start: i64) -> None:
+        program = self.unit.program
+        state = self._states[start].copy()
+        if start < 0:  # stands for every indirect jump
+            for row in self.taken:
+                self._reach(row, state)
+            return
+        for row in range(start, self.end_row):
+            effect = self.effects.of(row)
+            control = effect.control
+            if control == MARK and row != start:
+                self._reach(row, state)
+                return
+            if control == PLAIN or control == MARK:
+                self._apply(effect, row, state)
+                continue
+            self.misalignments[row] = state.misalignment
+            is_return = control == TRANSFER and self.effects.transfer(row).kind == RETURN
+            if is_return or self._leaves(row, control):
+                self.lost_at_exit |= state.lost
+            elif control == JUMP or control == BRANCH:
+                self._reach(self.labels[program.symbol(row)], state)
+            elif control == INDIRECT_JUMP:
+                self._reach(-1, state)
+            elif control != STOP:
+                self._call(row, control, state)
+            if is_return or control in (JUMP, INDIRECT_JUMP, RET, STOP):
+                return
+        self.reaches_end = True
+        self.misalignments[self.end_row] = state.misalignment
+        if self.unit.bodies[program.symbol(self.first_row - 1)].function.framed:
+            self.lost_at_exit |= state.lost
+
+    def _call(self, row: i64, control: i64, state: State) -> None:
+        symbol = 0
+        if control == BARE_CALL:
+            symbol = self.unit.program.symbol(row)
+        elif control == TRANSFER and self.effects.transfer(row).kind == CALL:
+            target = self.effects.transfer(row).target
+            symbol = target.symbol if isinstance(target, Memory) else 0
+        callee = self.unit.bodies.get(symbol)
+        if symbol in self.labels:
+            self._reach(self.labels[symbol], State(UNKNOWN, 0, 0))
+        if symbol in self.labels or (callee is not None and not callee.function.framed):
+            state.unsaved = 0  # it may save them
+        if control != TRANSFER and not self.effects.calls_keep_stack:
+            state.misalignment = UNKNOWN
+
+    def _apply(self, effect: Effect, row: i64, state: State) -> None:
+        # What is read may be being saved; but the only change to a register is not being undone.
+        overwritten = effect.writes & state.unsaved & ~(effect.reads & self._written_twice)
+        if overwritten:
+            state.lost |= overwritten
+            self.losses.setdefault(overwritten, row)
+        state.unsaved &= ~(effect.reads | effect.writes)
+        program = self.unit.program
+        pushed = effect.pushes
+        if effect.stack != _KEEPS:
+            is_known = effect.stack != _SETS and program.symbol(row) == 0
+            if is_known and effect.stack == _MASKS and program.addend(row) & 15 == 0:
+                state.misalignment = 0
+            elif not is_known or effect.stack == _MASKS:
+                state.misalignment = UNKNOWN
+                self.moves_stack = True
+            else:
+                pushed = -effect.stack * (program.addend(row) & 15)
+        if state.misalignment != UNKNOWN:
+            state.misalignment = (state.misalignment + pushed) & 15

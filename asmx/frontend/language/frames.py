@@ -1,0 +1,89 @@
+"""The instructions that make and release a function's frame, with their unwind rules."""
+
+from typing import Final
+
+from asmx.diagnostics import Problem
+from asmx.frontend.language.definitions import aligned
+from asmx.frontend.language.model import Body
+from asmx.frontend.language.moves import Emitter
+from asmx.frontend.language.variables import assign_registers
+from asmx.ir.program import UNWIND
+from asmx.ir.types import FLOAT
+from asmx.isa.instruction import Immediate, Memory
+from asmx.isa.registers import GENERAL, RBP, RSP, VECTOR, Register, general
+
+# DWARF numbers the general registers in another order.
+_DWARF: Final = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15]
+_DWARF_XMM0: Final = 17
+
+
+def dwarf_number(register: Register) -> int:
+    return _DWARF[register.number] if register.kind == GENERAL else _DWARF_XMM0 + register.number
+
+
+class Frame:
+    """`realigns` is set where a caller may leave the stack misaligned."""
+
+    def __init__(self, emitter: Emitter, body: Body, realigns: bool) -> None:
+        self.emitter = emitter
+        self.emit = emitter.emit
+        self.body = body
+        self.realigns = realigns
+        self.slots: dict[Register, int] = {}
+        size = aligned(body.locals_size, 8)
+        for register in sorted(dict.fromkeys(body.saved), key=lambda each: each.kind):
+            if register.kind == GENERAL:
+                register = general(register.number)
+            if register is RSP or (register.kind, register.size) not in ((GENERAL, 8), (VECTOR, 16)):
+                raise Problem(f"`uses` cannot save `{register.name}`", "", register.name)
+            if register is not RBP and register not in self.slots:
+                size += register.size
+                self.slots[register] = -size
+        self.size = aligned(size, 16)
+
+    def unwind(self, rule: str, first: int = 0, second: int = 0) -> None:
+        self.emitter.program.add_numbers(UNWIND, [first, second], self.emitter.position, 0, rule)
+
+    def enter(self) -> None:
+        self.unwind("startproc")
+        self.emit("push", RBP)
+        self.unwind("def_cfa_offset", 16)
+        self.unwind("offset", dwarf_number(RBP), -16)
+        self.emit("mov", RSP, RBP)
+        self.unwind("def_cfa_register", dwarf_number(RBP))
+        pushed = [each for each in self.slots if each.kind == GENERAL and self.body.locals_size == 0]
+        for register in pushed:
+            self.emit("push", register)
+        if self.size > 8 * len(pushed):
+            self.emit("sub", Immediate(self.size - 8 * len(pushed)), RSP)
+        if self.realigns:
+            self.emit("and", Immediate(-16), RSP)
+        for register, offset in self.slots.items():
+            if register not in pushed:
+                self.emit("mov" if register.kind == GENERAL else "movups", register, Memory(RBP, offset))
+        for register, offset in self.slots.items():
+            self.unwind("offset", dwarf_number(register), offset - 16)
+        self._store_parameters()
+
+    def _store_parameters(self) -> None:
+        function = self.body.function
+        parameters = function.parameters or []
+        registers = assign_registers(function.convention, [each.type.kind == FLOAT for each in parameters])
+        for parameter, register in zip(parameters, registers, strict=True):
+            size = parameter.type.size
+            if register is not None and register.kind == VECTOR:
+                self.emit("movss" if size == 4 else "movsd", register, Memory(RBP, parameter.offset))
+            elif register is not None:
+                self.emit("mov", general(register.number, size), Memory(RBP, parameter.offset))
+
+    def release(self, is_last: bool) -> None:
+        """What comes before a `ret` or a jump away; `resume` follows that, unless it is the last."""
+        if not is_last:
+            self.unwind("remember_state")
+        for register, offset in self.slots.items():
+            self.emit("mov" if register.kind == GENERAL else "movups", Memory(RBP, offset), register)
+        self.emit("leave")
+        self.unwind("def_cfa", dwarf_number(RSP), 8)
+
+    def resume(self) -> None:
+        self.unwind("restore_state")

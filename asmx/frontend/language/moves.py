@@ -1,0 +1,279 @@
+"""Expands a call with arguments into plain instructions. All arguments are read as if at once."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem
+from asmx.frontend.language.arguments import RETURN, SYSTEM_CALL, Argument, Transfer
+from asmx.frontend.language.variables import assign_registers
+from asmx.frontend.operands import Address
+from asmx.ir.program import Program
+from asmx.ir.types import SCALARS, SIGNED
+from asmx.isa.conventions import SYSTEM_V
+from asmx.isa.instruction import Immediate, Instruction, Memory
+from asmx.isa.registers import GENERAL, HIGH_BYTE, RAX, REGISTERS, RSP, VECTOR, Operand, Register, general, vector
+
+UNKNOWN: Final = -1
+_SUFFIXES: Final = {1: "b", 2: "w", 4: "l", 8: "q"}
+_CALL_SCRATCH: Final = [REGISTERS[name] for name in ("r11", "r10", "rax", "r9", "r8", "rcx", "rdx")]
+_SYSTEM_V_SCRATCH: Final = [*_CALL_SCRATCH, REGISTERS["rsi"], REGISTERS["rdi"]]
+_SYSCALL_SCRATCH: Final = [REGISTERS["r11"], REGISTERS["rcx"]]
+_POINTER: Final = SCALARS["ptr"]
+
+
+class Emitter:
+    """Adds AT&T instructions to the program, all at one position."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.position: i64 = 0
+
+    def emit(self, mnemonic: str, *operands: Operand, indirect: bool = False) -> None:
+        self.program.add_instruction(Instruction(mnemonic, list(operands), indirect=indirect), self.position)
+
+
+def _whole(register: Register) -> Register:
+    if register.kind == HIGH_BYTE:
+        return general(register.number - 4)
+    return general(register.number) if register.kind == GENERAL else register
+
+
+def _reads(source: Operand) -> list[Register]:
+    if isinstance(source, Address):
+        source = source.memory
+    if isinstance(source, Memory):
+        return [_whole(register) for register in (source.base, source.index) if register is not None]
+    return [_whole(source)] if isinstance(source, Register) else []
+
+
+class Expansion:
+    """One call. `misalignment` is how far %rsp is below a multiple of 16, or UNKNOWN."""
+
+    def __init__(self, emitter: Emitter, transfer: Transfer, misalignment: int) -> None:
+        self.emit = emitter.emit
+        self.transfer = transfer
+        self.misalignment = misalignment
+        self.moves: dict[Register, Argument] = {}  # by destination
+        self.stacked: list[Argument] = []
+        # Arguments that name %rsp mean its value before the call, which is now `origin` + `pushed`.
+        self.origin = RSP
+        self.pushed = 0
+        self.reserved: set[Register] = set()
+        self.scratch = _SYSTEM_V_SCRATCH if transfer.convention is SYSTEM_V else _CALL_SCRATCH
+
+    def expand(self) -> None:
+        transfer = self.transfer
+        arguments = transfer.arguments
+        if transfer.kind == RETURN:
+            self.moves = {vector(0) if argument.is_float else RAX: argument for argument in arguments}
+            self._move_all()
+            return
+        registers = assign_registers(transfer.convention, [argument.is_float for argument in arguments])
+        for register, argument in zip(registers, arguments, strict=True):
+            if register is None:
+                self.stacked.append(argument)
+            else:
+                self.moves[register] = argument
+        if transfer.kind == SYSTEM_CALL:
+            self.scratch = _SYSCALL_SCRATCH
+            self._move_all()
+            self.emit("syscall")
+        else:
+            self._call()
+
+    def _call(self) -> None:
+        transfer = self.transfer
+        convention = transfer.convention
+        target = transfer.target
+        assert target is not None
+        floats = [register for register in self.moves if register.kind == VECTOR]
+        if transfer.is_indirect:
+            if isinstance(target, Memory) or target in _SYSTEM_V_SCRATCH or target is RSP:
+                self.moves[REGISTERS["r11"]] = Argument(target, _POINTER, _POINTER)
+                target = REGISTERS["r11"]
+        size = 8 * len(self.stacked) + convention.shadow_space
+        saved_at = self._realign(size) if self.misalignment == UNKNOWN else -1
+        padding = -(self.misalignment + size) % 16 if saved_at < 0 else 0
+        self._reserve(padding + (0 if self.stacked else convention.shadow_space))
+        while self.stacked:
+            self._push(self.stacked[-1])
+            self.stacked.pop()
+            if not self.stacked:
+                self._reserve(convention.shadow_space)
+        self._move_all()
+        if transfer.may_be_variadic and convention.positional:
+            for register in floats:
+                self.emit("movq", register, convention.integer_arguments[register.number])
+        elif transfer.may_be_variadic:
+            self._load(Argument(Immediate(len(floats)), _POINTER, _POINTER), RAX)
+        self.emit("call", target, indirect=transfer.is_indirect)
+        if saved_at >= 0:
+            self.emit("mov", Memory(RSP, saved_at), RSP)
+        elif size + padding:
+            self.emit("add", Immediate(size + padding), RSP)
+
+    def _realign(self, size: int) -> int:
+        """Aligns a stack of unknown depth, and returns where the old %rsp will be at the call."""
+        origin = self._free_register()
+        if origin is not None:
+            self.emit("mov", RSP, origin)
+            self.emit("and", Immediate(-16), RSP)
+            for _ in range(1 if size % 16 else 2):
+                self.emit("push", origin)
+            if RSP in self._sources():
+                self.origin = origin
+                self.reserved.add(origin)
+            return size
+        if RSP in self._sources():
+            raise Problem("no register is free to align the stack for this call", "pass fewer registers")
+        # Whichever way %rsp rounds down, one of two copies is 8 bytes above it.
+        self.emit("push", RSP)
+        self.emit("pushq", Memory(RSP))
+        self.emit("and", Immediate(-16), RSP)
+        self._reserve(size % 16)
+        return size + size % 16 + 8
+
+    def _reserve(self, size: int) -> None:
+        if size:
+            self.emit("sub", Immediate(size), RSP)
+            self.pushed += size
+
+    def _sources(self) -> set[Register]:
+        return {register for each in [*self.moves.values(), *self.stacked] for register in _reads(each.source)}
+
+    def _free_register(self) -> Register | None:
+        busy = self._sources() | self.reserved
+        return next((register for register in self.scratch if register not in busy), None)
+
+    def _current(self, source: Operand) -> Operand:
+        """A source that names %rsp, made good for what has been pushed since."""
+        offset = self.pushed if self.origin is RSP else 0
+        if RSP not in _reads(source) or (self.origin is RSP and offset == 0):
+            return source
+        if isinstance(source, Memory):
+            return Memory(self.origin, source.addend + offset, source.symbol, source.index, source.scale, source.segment)
+        return Address(Memory(self.origin, offset), 0, False)
+
+    def _push(self, argument: Argument) -> None:
+        source = self._current(argument.source)
+        is_converted = argument.given.size != argument.wanted.size
+        if isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31:
+            self.emit("push", source)
+        elif isinstance(source, Register) and source.kind == GENERAL and source.size == 8:
+            self.emit("push", source)
+        elif isinstance(source, Memory) and argument.given.size == 8 and not (argument.is_float and is_converted):
+            self.emit("pushq", source)
+        elif argument.is_float and (is_converted or isinstance(source, Register)):
+            self._push_float(argument)
+            return
+        elif (scratch := self._free_register()) is not None:
+            self._load(argument, scratch)
+            self.emit("push", scratch)
+        else:
+            self.emit("push", RAX)
+            self.pushed += 8
+            self._load(argument, RAX)
+            self.emit("xchg", RAX, Memory(RSP))
+            return
+        self.pushed += 8
+
+    def _push_float(self, argument: Argument) -> None:
+        self._reserve(8)
+        register = argument.source
+        if isinstance(register, Register):
+            self.emit("movsd", register, Memory(RSP))
+            return
+        busy = self._sources()
+        volatile = [vector(number) for number in range(16) if vector(number) not in self.transfer.convention.callee_saved]
+        spare = next((each for each in volatile if each not in busy), None)
+        if spare is None:
+            raise Problem("no xmm register is free to convert this argument", "convert it before the call")
+        self._load(argument, spare)
+        self.emit("movsd", spare, Memory(RSP))
+
+    def _move_all(self) -> None:
+        """Floats go first, since their addresses may be in registers that the integers will fill."""
+        moves = self.moves
+        popped: list[Register] = []
+        while moves:
+            waiting = [each for each in moves if each.kind == VECTOR] or list(moves)
+            for destination in waiting:
+                others = [moves[each].source for each in moves if each is not destination]
+                is_needed = any(destination in _reads(self._current(source)) for source in others)
+                if not is_needed:
+                    self._load(moves.pop(destination), destination)
+                    self.reserved.add(destination)
+                    break
+            else:
+                self._break_cycle(waiting, popped)
+        for destination in reversed(popped):
+            self.emit("pop", destination)
+            self.pushed -= 8
+
+    def _break_cycle(self, waiting: list[Register], popped: list[Register]) -> None:
+        moves = self.moves
+        sources = [moves[each].source for each in waiting]
+        if all(isinstance(source, Register) and source is _whole(source) and source is not RSP for source in sources):
+            # Every register that is waiting is read by exactly one other, so these are pure cycles.
+            destination, source = waiting[0], sources[0]
+            assert isinstance(source, Register)
+            if destination.kind == VECTOR:
+                for pair in ((source, destination), (destination, source), (source, destination)):
+                    self.emit("xorps", *pair)
+            else:
+                self.emit("xchg", source, destination)
+            del moves[destination]
+            self.reserved.add(destination)
+            for argument in moves.values():
+                if argument.source is destination:
+                    argument.source = source
+            return
+        destination = waiting[0]
+        argument = moves[destination]
+        spare = self._free_register()
+        if spare is not None and spare not in moves:
+            self._load(argument, spare)
+            moves[destination] = Argument(spare, _POINTER, _POINTER)
+        else:
+            self._push(argument)
+            del moves[destination]
+            self.reserved.add(destination)
+            popped.append(destination)
+
+    def _load(self, argument: Argument, destination: Register) -> None:
+        source = self._current(argument.source)
+        if destination.kind == VECTOR:
+            self._load_float(argument, source, destination)
+            return
+        low = general(destination.number, 4)
+        size = argument.given.size
+        if isinstance(source, Address):
+            self.emit("mov" if source.may_be_far else "lea", source.in_table() if source.may_be_far else source.memory, destination)
+        elif isinstance(source, Immediate):
+            if source.addend == 0 and source.symbol == 0:
+                self.emit("xor", low, low)
+            else:
+                self.emit("mov", source, low if 0 <= source.addend < 1 << 32 and source.symbol == 0 else destination)
+        elif isinstance(source, Register) and source.kind == HIGH_BYTE:
+            self.emit("mov", general(source.number - 4, 4), low)
+            self.emit("shl", Immediate(48), destination)
+            self.emit("sar" if argument.given.kind == SIGNED else "shr", Immediate(56), destination)
+        elif size == 8:
+            if source is not destination:
+                self.emit("mov", source, destination)
+        elif argument.given.kind == SIGNED and not (isinstance(source, Register) and size == argument.wanted.size == 4):
+            self.emit(f"movs{_SUFFIXES[size]}q", source, destination)
+        elif size < 4:
+            self.emit(f"movz{_SUFFIXES[size]}l", source, low)
+        elif source is not low or argument.wanted.size == 8 or argument.wanted is argument.given:
+            self.emit("mov", source, low)
+
+    def _load_float(self, argument: Argument, source: Operand, destination: Register) -> None:
+        given, wanted = ("ss" if type.size == 4 else "sd" for type in (argument.given, argument.wanted))
+        if isinstance(source, Immediate):
+            self.emit("xorps", destination, destination)
+        elif isinstance(source, Memory):
+            self.emit(f"mov{given}" if given == wanted else f"cvt{given}2{wanted}", source, destination)
+        elif source is not destination:
+            self.emit("movaps", source, destination)

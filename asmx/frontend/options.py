@@ -1,0 +1,24 @@
+"""What the front ends need to know of the command line."""
+
+from collections.abc import Sequence
+
+
+class SourceOptions:
+    """`definitions` are `NAME=VALUE` or `NAME`, as after `-D`."""
+
+    def __init__(
+        self,
+        *,
+        machine: str = "x86_64",
+        pie: bool = True,
+        definitions: Sequence[str] = (),
+        include_directories: Sequence[str] = (),
+        libraries: Sequence[str] = (),
+        library_directories: Sequence[str] = (),
+    ) -> None:
+        self.machine = machine
+        self.pie = pie
+        self.definitions = definitions
+        self.include_directories = include_directories
+        self.libraries = libraries
+        self.library_directories = library_directories

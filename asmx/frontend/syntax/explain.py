@@ -1,0 +1,60 @@
+"""Puts a syntax error into words."""
+
+import unicodedata
+from typing import Final
+
+from asmx.diagnostics import Diagnostic, Problem
+from asmx.frontend.syntax import tokens
+from asmx.frontend.syntax.parser import UnexpectedToken
+from asmx.frontend.syntax.scanner import Scanner
+from asmx.ir.sources import Sources
+from asmx.isa.spellings import is_mnemonic
+
+_SPOKEN: Final = {
+    "NUMBER": "a value", "REGISTER": "a register", "NAME": "a name", "MNEMONIC": "an instruction",
+    "_COMMA": "`,`", "_CLOSE": "`)`", "_CLOSE_BRACKET": "`]`", "_COLON": "`:`", "_EQUALS": "`=`",
+    "_AS": "`as`", "$END": "the end of the statement",
+}  # fmt: skip
+_DIALECT_HINTS: Final = {
+    (False, "["): "this is AT&T syntax, where memory is written `8(%rbx, %rcx, 4)`; `@function` takes Intel's",
+    (True, "("): "this is Intel syntax, where memory is written `[rbx + rcx*4 + 8]`; `@fn` takes AT&T's",
+    (False, "/"): "a comment starts with `;`",
+    (True, "/"): "a comment starts with `;`",
+}
+
+
+def lookalike(text: str) -> str:
+    """Names a character of a word processor's or a web page's, which looks like a plain one."""
+    for char in text:
+        if not char.isascii() and unicodedata.category(char)[0] in "ZPC":
+            name = unicodedata.name(char, "a control character").lower()
+            return f"there is a U+{ord(char):04X} ({name}) here; type the plain ASCII character in its place"
+    return ""
+
+
+def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources, intel: bool) -> Diagnostic:
+    source = sources.source_at(scanner.position(row))
+    spelled = scanner.shape(row).tokens
+    spans = scanner.spans(row, source)
+    texts = [source.text[start:end].decode(errors="replace") for start, end in zip(spans[::2], spans[1::2], strict=True)]
+    if error.index >= len(texts):
+        problem = Problem(f"expected {_listed(error.expected)} after `{texts[-1]}`", lookalike("".join(texts)), texts[-1])
+        return sources.diagnose(source.base + spans[-2], problem)
+    found = texts[error.index]
+    position = source.base + spans[2 * error.index]
+    if spelled[error.index] == tokens.BAD:
+        bad = scanner.literals[scanner.value(row, error.slot)]
+        assert isinstance(bad, Problem)
+        return sources.diagnose(position, Problem(bad.message, bad.hint, bad.word or found))
+    if scanner.shapes.language == tokens.ASMX and is_mnemonic(texts[0].lower(), intel):
+        problem = Problem("an instruction starts with `@`", f"write `@{texts[0]}`", texts[0])
+        return sources.diagnose(scanner.position(row), problem)
+    hint = lookalike("".join(texts)) or _DIALECT_HINTS.get((intel, found), "")
+    return sources.diagnose(position, Problem(f"expected {_listed(error.expected)}, found `{found}`", hint, found))
+
+
+def _listed(expected: list[str]) -> str:
+    if "NUMBER" in expected:
+        expected = [name for name in expected if name != "NAME"]
+    spoken = [words for name, words in _SPOKEN.items() if name in expected] or ["`(`"]
+    return spoken[0] if len(spoken) == 1 else f"{', '.join(spoken[:-1])} or {spoken[-1]}"
