@@ -5,13 +5,14 @@ import struct
 
 import pytest
 
+from asmx.elf.writer import write_object
 from asmx.ir.portable import Builder, Module, Signature, ops
 from asmx.ir.portable.model import INTERNAL, WIN64, C
 from asmx.ir.portable.types import F32, F64, I1, I8, I16, I32, I64, vector
-from tests.support.linking import MACHINES, compiled
-from tests.support.own_backend import finish, new_main, run, write_out
+from tests.support.linking import MACHINES, compiled, tool
+from tests.support.own_backend import RUNNERS, finish, new_main, own_object, run, write_out
 
-pytestmark = pytest.mark.parametrize("machine", MACHINES)
+on_both = pytest.mark.parametrize("machine", MACHINES)
 
 C_TYPES = {I32: "int", I64: "long", F32: "float", F64: "double", vector(I32, 4): "quad"}
 RESULTS = [[type] for type in C_TYPES] + [[first, second] for first in (I64, F64) for second in (I64, F64)]
@@ -66,6 +67,7 @@ def add_relay(rng, module, number, machine):
     return text, len(types) + len(results)
 
 
+@on_both
 def test_random_signatures_agree_with_gcc(machine, tmp_path):
     rng, module = random.Random(5), Module("relays")
     texts, counts = zip(*[add_relay(rng, module, number, machine) for number in range(30)], strict=True)
@@ -81,6 +83,7 @@ def test_random_signatures_agree_with_gcc(machine, tmp_path):
     assert (done.returncode, done.stdout) == (0, b"%d" % sum(counts))
 
 
+@on_both
 def test_a_variadic_call_with_more_arguments_than_registers(machine, tmp_path):
     module, b = new_main()
     numbers = [number / 4 if number % 2 else -number for number in range(24)]
@@ -92,6 +95,7 @@ def test_a_variadic_call_with_more_arguments_than_registers(machine, tmp_path):
     assert run(module, machine, tmp_path, libc=True).stdout == text % tuple(numbers)
 
 
+@on_both
 def test_many_values_of_all_types_cross_calls(machine, tmp_path):
     """The callee turns its many arguments round, and the caller keeps the first ones too."""
     rng = random.Random(6)
@@ -108,6 +112,7 @@ def test_many_values_of_all_types_cross_calls(machine, tmp_path):
     assert run(module, machine, tmp_path).stdout == b"".join(contents[::-1] + contents)
 
 
+@on_both
 @pytest.mark.parametrize("indirect", [False, True])
 def test_tail_calls_use_no_stack(machine, indirect, tmp_path):
     module, b = new_main()
@@ -128,6 +133,7 @@ def test_tail_calls_use_no_stack(machine, indirect, tmp_path):
     assert run(module, machine, tmp_path).stdout == struct.pack("<q", sum(range(1_000_001)))
 
 
+@on_both
 def test_values_outlive_a_second_return(machine, tmp_path):
     """Each value's last use before the jump is one that could overwrite it."""
     module, b = new_main()
@@ -149,6 +155,7 @@ def test_values_outlive_a_second_return(machine, tmp_path):
     assert run(module, machine, tmp_path, libc=True).stdout == struct.pack("<40q", *range(1000, 1040))
 
 
+@on_both
 def test_atomics_lose_no_update_between_threads(machine, tmp_path):
     module, b = new_main()
     counters, rounds, pair = module.add_data("counters", 32), 20_000, vector(I64, 2)
@@ -181,3 +188,37 @@ def test_atomics_lose_no_update_between_threads(machine, tmp_path):
     b.call(module.imported("pthread_join"), [b.load(I64, thread), none], Signature([I64] * 2, [], C))
     write_out(module, b, [b.load(I64, b.address(counters, offset)) for offset in range(0, 32, 8)])
     assert run(module, machine, tmp_path, libc=True).stdout == struct.pack("<q", 2 * rounds) * 4
+
+
+def test_an_unwinder_passes_through_aarch64_frames_and_restores_registers(tmp_path):
+    """`pthread_exit` unwinds to a clean-up in C, whose values are in registers that we saved and used."""
+    module = Module("middle")
+    b = Builder(module.add_function("middle", Signature([I64], [I64], C), exported=True))
+    cell = b.slot(100)
+    values = [b.load(I64, b.add(cell, 8 * index), volatile=True) for index in range(12)]
+    b.call(module.imported("pthread_exit"), [b.const(I64, 0)], Signature([I64], [], C))
+    for value in values:
+        b.store(cell, value, volatile=True)
+    finish(b, values[0])
+    source = """
+        long middle(long); int printf(const char *, ...);
+        static void show(long *n) { printf("%ld ", *n); }
+        int main(int count, char **arguments) {
+            __attribute__((cleanup(show))) long first = count * 11, second = count * 22;
+            return middle(0);
+        }
+    """
+    (tmp_path / "middle.o").write_bytes(write_object(own_object(module, "aarch64")))
+    program = tmp_path / "program"
+    tool(
+        "aarch64-linux-gnu-gcc",
+        "-O2",
+        "-fexceptions",
+        tmp_path / "middle.o",
+        "-xc",
+        "-",
+        "-o",
+        program,
+        text=source,
+    )
+    assert tool(*RUNNERS["aarch64"], program) == "22 11 "

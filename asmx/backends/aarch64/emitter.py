@@ -8,6 +8,7 @@ from asmx.backends.aarch64.encoder import encode
 from asmx.backends.aarch64.fields import SP, V0
 from asmx.backends.aarch64.output import Output
 from asmx.backends.aarch64.target import FRAME_POINTER, LINK, SCRATCH, TEMPORARY
+from asmx.backends.aarch64.unwinding import describe
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Block, Instruction, Place, Routine
 from asmx.diagnostics import AsmxError, Problem
@@ -57,6 +58,7 @@ def emit_routine(output: Output, function: Function, routine: Routine) -> None:
         raise AsmxError(output.module.sources.diagnose(function.position, problem))
     emitter.resolve()
     output.add_code(function, emitter.code.words, emitter.code.relocations)
+    output.add_unwinding(function, describe(routine.frame, emitter.prologue_words))
 
 
 class _Emitter:
@@ -69,6 +71,7 @@ class _Emitter:
         self.branches: list[_Branch] = []
         self.tables: list[tuple[int, list[Block]]] = []
         self._enter_frame()
+        self.prologue_words = len(self.code.words)
         for block in routine.blocks:
             self.starts.append(len(self.code.words))
             for instruction in block.code:

@@ -3,6 +3,7 @@
 import struct
 from typing import Final
 
+from asmx.backends.aarch64 import unwinding
 from asmx.backends.codegen import sections
 from asmx.backends.codegen.machine import round_up
 from asmx.backends.codegen.sections import SectionKind
@@ -15,6 +16,7 @@ from asmx.ir.sources import NOWHERE
 _ABS64: Final = 257
 _RELATIVE: Final = {8: 260, 4: 261}
 _LITERAL_SIZE: Final = 16
+_UNWINDING: Final = SectionKind(".eh_frame", elf.SHT_PROGBITS, elf.SHF_ALLOC)
 
 
 class Output:
@@ -27,6 +29,8 @@ class Output:
         self._places: dict[Symbol, tuple[SectionKind, int]] = {}
         self._sections: dict[SectionKind, int] = {}
         self._contents: dict[SectionKind, bytearray] = {}
+        self._section(sections.TEXT)
+        self._text = self.object.add_section_symbol(self._sections[sections.TEXT])
 
     def symbol(self, symbol: Symbol) -> int:
         if symbol not in self._symbols:
@@ -53,6 +57,15 @@ class Output:
         text = self._section(sections.TEXT)
         for index, type, symbol, addend in relocations:
             text.add_relocation(start + 4 * index, type, self.symbol(symbol), addend)
+
+    def add_unwinding(self, function: Function, description: bytes) -> None:
+        section, symbol = self._section(_UNWINDING), self.symbol(function)
+        section.alignment = 4
+        table = self._contents.setdefault(_UNWINDING, bytearray(unwinding.COMMON_ENTRY))
+        section.add_relocation(
+            len(table) + unwinding.ADDRESS_FIELD, _RELATIVE[4], self._text, self._places[function][1]
+        )
+        table += unwinding.function_entry(len(table), self.object.symbols.size[symbol], description)
 
     def finish(self) -> ObjectFile:
         everything = [(sections.section_of(data), data) for data in self.module.data]
