@@ -2,6 +2,12 @@
 
 from typing import Final
 
+from asmx.ir.portable.dominators import Dominators
+from asmx.ir.portable.loops import Loops
+from asmx.ir.portable.model import Function
+
+MAX_OPTIMIZED_DEPTH: Final = 64
+
 _LEVEL_2: Final = ["cx16", "popcnt", "sse4.2"]
 X86_FEATURES: Final = {1: [], 2: _LEVEL_2, 3: [*_LEVEL_2, "avx2", "bmi", "bmi2", "fma", "lzcnt", "movbe"]}
 
@@ -28,3 +34,12 @@ va_end va_start valloc vfork vfprintf vfscanf vprintf vscanf vsnprintf vsprintf 
 LIBRARY_NAMES: Final = frozenset(
     [*_OTHERS.split(), *[name + suffix for name in _MATH.split() for suffix in ("", "f", "l")]]
 )
+
+
+def is_too_deep_to_optimize(function: Function) -> bool:
+    """The time that gcc and LLVM take grows with at least the square of the depth of loops."""
+    headers = sum([any(source.id >= block.id for source in block.predecessors) for block in function.blocks])
+    if headers <= MAX_OPTIMIZED_DEPTH:
+        return False
+    loops = Loops(function, Dominators(function))
+    return any(loops.depth(block.id) > MAX_OPTIMIZED_DEPTH for block in function.blocks)

@@ -232,7 +232,7 @@ class Expressions:
         text = Text(self._as_signed(source), UNARY) if from_signed else self.use(source)
         if not type.is_vector:
             converted = self._converted(type, text)
-            return Text(converted.text, UNARY) if type.is_float else converted
+            return converted if op is ops.ZEXT or op is ops.SEXT else Text(converted.text, UNARY)
         return Text(f"__builtin_convertvector({text.text}, {self.prelude.type(type)})", ATOM)
 
     def condition(self, value: Value, negated: bool = False) -> Text:

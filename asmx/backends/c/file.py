@@ -8,7 +8,7 @@ from asmx.backends.c.spelling import comment, link_name
 from asmx.backends.c.statements import Statements
 from asmx.backends.c.structure import Structure
 from asmx.backends.c.unit import Unit
-from asmx.backends.hosts import LIBRARY_NAMES
+from asmx.backends.hosts import LIBRARY_NAMES, is_too_deep_to_optimize
 from asmx.diagnostics import printable
 from asmx.ir.portable.halves import Halver
 from asmx.ir.portable.model import Alias, Function, Import, Module
@@ -72,6 +72,8 @@ def _definition(unit: Unit, function: Function, hide_library: bool) -> list[str]
     statements = Statements(unit, function)
     heading = unit.prelude.declaration(function.signature, unit.names.own[function], statements.parameters())
     heading = "NO_LIBRARY " * hide_library + "static " * _is_static(unit, function) + heading
+    if is_too_deep_to_optimize(function):
+        heading = f"{unit.prelude.fixed('UNOPTIMIZED')} {heading}"
     return [heading + " {", *_indent(statements.declarations()), *Structure(statements).body(), "}"]
 
 

@@ -13,6 +13,10 @@ _FIXED: Final = {
         "#ifdef __clang__\n#define IN_ORDER\n#else\n#define IN_ORDER __attribute__((__no_reorder__))\n#endif"
     ),
     "ON_AARCH64": "#ifdef __aarch64__\n#define ON_AARCH64 1\n#else\n#define ON_AARCH64 0\n#endif",
+    "UNOPTIMIZED": (
+        "#ifdef __clang__\n#define UNOPTIMIZED __attribute__((__optnone__))\n"
+        '#else\n#define UNOPTIMIZED __attribute__((__optimize__("O0")))\n#endif'
+    ),
     "UNUSED": "#define UNUSED __attribute__((__unused__))",
     "VOLATILE": "#define VOLATILE(place) (*(volatile __typeof__(place) *)&(place))",
     "WIN64": "#ifdef __x86_64__\n#define WIN64 __attribute__((__ms_abi__))\n#else\n#define WIN64\n#endif",

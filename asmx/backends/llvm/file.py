@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from asmx.backends.hosts import LIBRARY_NAMES, X86_FEATURES
+from asmx.backends.hosts import LIBRARY_NAMES, X86_FEATURES, is_too_deep_to_optimize
 from asmx.backends.llvm.extensions import GlobalAlias
 from asmx.backends.llvm.functions import Body
 from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, INT, TYPES, Unit
@@ -98,6 +98,7 @@ def _declare_functions(unit: Unit) -> None:
         attributes.append('"no-builtins"')
     for function in module.functions:
         extra = ["cold", "noreturn"] if function is unit.hosted.trap else []
+        extra += ["noinline", "optnone"] * is_too_deep_to_optimize(function)
         made = unit.globals[function] = unit.declare(
             unit.name(function), function.signature, attributes + extra
         )
