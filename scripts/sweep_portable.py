@@ -12,6 +12,8 @@ from asmx.ir.portable.verifier import verify
 from tests.support import hosted_runs, random_ir
 
 FORMS_AT_ONCE = 120
+# The code generator uses up the module that it is given, and has a sweep of its own.
+WAYS = [way for way in hosted_runs.WAYS if not way.startswith("own")]
 
 
 def cases(options):
@@ -26,7 +28,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--programs", type=int, default=50)
     parser.add_argument("--operations", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--ways", nargs="+", choices=hosted_runs.WAYS, default=hosted_runs.WAYS)
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     options = parser.parse_args()
     runs = failures = 0
     with TemporaryDirectory() as directory:

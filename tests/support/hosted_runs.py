@@ -1,10 +1,11 @@
-"""Modules of the portable IR through the C and LLVM backends and outside compilers, and run."""
+"""Modules of the portable IR through each backend and outside compiler, and run."""
 
 import subprocess
 
 from asmx.backends import c, llvm
 from asmx.backends.llvm.native import compile_object
 from asmx.elf.reader import read_object
+from tests.support import own_backend
 from tests.support.linking import program, tool
 
 _STRICT = ["-Wall", "-Wextra", "-Werror"]
@@ -16,7 +17,7 @@ COMPILERS = {
     "clang": ["clang", "-O2"],
     "clang-ubsan": ["clang", "-O0", *_UBSAN],
 }
-WAYS = [*COMPILERS, "llvm", "llvm-aarch64", "llvm-clang", "lli"]
+WAYS = [*COMPILERS, "llvm", "llvm-aarch64", "llvm-clang", "lli", "own", "own-aarch64"]
 
 
 def command_for(module, way, directory):
@@ -27,6 +28,8 @@ def command_for(module, way, directory):
         tool(*COMPILERS[way], *_STRICT, "-x", "c", "-", "-o", path, "-lm", text=c.render(module))
     elif way == "llvm-clang":
         tool("clang", "-O1", "-x", "ir", "-", "-o", path, "-lm", text=llvm.render(module))
+    elif way.startswith("own"):
+        path = own_backend.executable(module, machine, directory, libc=True)
     elif way == "lli":
         path.write_text(llvm.render(module))
         return ["lli", "-O0", path]

@@ -10,7 +10,7 @@ from asmx.backends.c.structure import Structure
 from asmx.backends.c.unit import Unit
 from asmx.backends.hosts import LIBRARY_NAMES, is_too_deep_to_optimize
 from asmx.diagnostics import printable
-from asmx.ir.portable.halves import Halver
+from asmx.ir.portable.halves import halve_vectors
 from asmx.ir.portable.model import Alias, Function, Import, Module
 from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.types import I8
@@ -19,10 +19,10 @@ _START_PARAMETERS: Final = ["int argc", "char **argv", "char **envp"]
 
 
 def render(module: Module) -> str:
-    if module.x86_level < 3 and _has_wide_vectors(module):
-        # Without AVX, gcc makes poor code of them and remarks on each function that takes one.
+    if module.x86_level < 3:
+        # Without AVX, gcc makes poor code of 256 bits, and remarks on each function that takes one.
         for function in module.functions:
-            Halver(function).run()
+            halve_vectors(function)
     unit = Unit(module)
     hide_library = any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols())
     data = DataPrinter(unit)
@@ -46,11 +46,6 @@ def render(module: Module) -> str:
         prelude.closing(module.x86_level),
     ]
     return "\n\n".join(["\n".join(part) for part in parts if part]) + "\n"
-
-
-def _has_wide_vectors(module: Module) -> bool:
-    blocks = [block for function in module.functions for block in function.blocks]
-    return any(arg.type.bits > 128 for block in blocks for value in block.instructions for arg in value.args)
 
 
 def _is_static(unit: Unit, function: Function) -> bool:

@@ -23,7 +23,25 @@ def _split_signature(signature: Signature) -> Signature:
     return Signature(parameters, results, signature.convention, signature.variadic, signature.returns_twice)
 
 
-class Halver(Rewriter):
+def halve_vectors(function: Function) -> None:
+    signatures = [
+        value.signature for block in function.blocks for value in block.instructions if value.signature
+    ]
+    passed = [type for each in [function.signature, *signatures] for type in each.parameters + each.results]
+    if any(map(_is_wide, passed)) or uses_vectors(function, 256):
+        _Halver(function).run()
+
+
+def uses_vectors(function: Function, least_bits: int = 0) -> bool:
+    for block in function.blocks:
+        for value in block.phis + block.instructions:
+            for each in [value, *value.args]:
+                if each.type.is_vector and each.type.bits >= least_bits:
+                    return True
+    return False
+
+
+class _Halver(Rewriter):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.halves: dict[int, list[Value]] = {}

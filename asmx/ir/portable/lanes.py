@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import ops
-from asmx.ir.portable.halves import Halver
+from asmx.ir.portable.halves import halve_vectors, uses_vectors
 from asmx.ir.portable.model import Function, Module, Value
 from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.rewriting import Rewriter
@@ -19,9 +19,10 @@ def split_vectors(module: Module, keep: Callable[[Value], bool]) -> None:
     It is not asked about extract, insert, splat, bitcast, or a select on an i1: a machine must have those.
     """
     for function in module.functions:
-        Halver(function).run()
-        _Scalarizer(function, keep).run()
-        remove_dead_code(function)
+        halve_vectors(function)
+        if uses_vectors(function):
+            _Scalarizer(function, keep).run()
+            remove_dead_code(function)
 
 
 class _Scalarizer(Rewriter):
