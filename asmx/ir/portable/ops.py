@@ -72,8 +72,8 @@ Terminators end each block, and go to its `successors`
   branch         to successor 0 if the i1 a is 1, else to successor 1
   switch         to successor i + 1 if a is `numbers[i]`, else to successor 0
   return         the args are the results
-  tail_call      a call whose results are this function's. Direct tail calls between the functions of a module
-                 run in constant stack on every backend (see `tails`); others do where the compiler can
+  tail_call      a call whose results are this function's. C cannot promise that it reuses the frame, so
+                 whoever needs constant stack must make a cycle of them into one function, as the lifter does
   unreachable    UNDEFINED if reached
 """
 
