@@ -222,12 +222,20 @@ def _is_wished(reading: Reading, instruction: Instruction, wishes: Prefixes) -> 
 
 def of_known_size(readings: list[Reading], instruction: Instruction) -> list[Reading]:
     """Narrows readings of several sizes by a variable's type, or else to those of the natural size."""
+    natural = [each for each in readings if each.suffixed or not each.form.traits & forms.ON_REQUEST]
     if len(sizes_of(readings)) > 1:
         for operand in instruction.operands:
             if isinstance(operand, Memory) and operand.size and not operand.broadcast:
-                return [each for each in readings if _has_size(each, abs(int(operand.size)))]
-    natural = [each for each in readings if each.suffixed or not each.form.traits & forms.ON_REQUEST]
+                is_stated = instruction.intel and operand.size > 0
+                if is_stated or not _takes_a_record(natural):
+                    return [each for each in readings if _has_size(each, abs(int(operand.size)))]
     return natural or readings
+
+
+def _takes_a_record(readings: list[Reading]) -> bool:
+    """A far pointer or a saved x87 state is no scalar, so a variable's type says nothing about it."""
+    slot = readings[0].memory if len(sizes_of(readings)) == 1 else None
+    return slot is not None and slot.memory_size & (slot.memory_size - 1) != 0
 
 
 def _has_size(reading: Reading, size: int) -> bool:

@@ -6,7 +6,13 @@ import itertools
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tests.support.object_comparison import assert_same_as_gas, contents, our_object, section_bytes
+from tests.support.object_comparison import (
+    assert_same_as_gas,
+    contents,
+    gas_object,
+    our_object,
+    section_bytes,
+)
 
 SYMBOLS = """
 .globl exported, hidden, protected, shared, exported_alias
@@ -187,3 +193,11 @@ def test_functions_and_variables_have_sizes():
     text = "@section data { primes: u16(2, 3, 5) }\n@fn naked f {\n@nop\n@ret\n}\n@fn naked g {\n@ret\n}\n"
     symbols = contents(our_object(text, "x.asmx")).symbols
     assert [symbols[name][2] for name in ("primes", "f", "g")] == [6, 2, 1]
+
+
+def test_a_variables_type_does_not_size_a_record():
+    lines = [
+        f"{name}v(%rip)\n" for name in ("fldenv ", "fnstenv ", "fnsave ", "frstor ", "ljmp *", "lcall *")
+    ]
+    ours = our_object("@section data { v: u32 }\n@fn naked f {\n@" + "@".join(lines) + "}\n", "x.asmx")
+    assert section_bytes(ours)[".text"] == section_bytes(gas_object("".join(lines)))[".text"]
