@@ -1,8 +1,15 @@
 """A naive Brainfuck interpreter, and random programs made of the idioms that the compiler optimises."""
 
+import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
+
+from asmx.frontend.brainfuck import translate
+from asmx.ir.portable import optimize
+from asmx.ir.portable.verifier import verify
+from tests.support import hosted_runs, own_backend
 
 OFF_LEFT = b"error: cannot access negative memory index\n"
 OFF_RIGHT = b"error: out of memory\n"
@@ -52,6 +59,26 @@ def interpret(case: Case, max_steps: int = 10_000_000) -> Outcome | None:
             index = partner[index]
         index += 1
     return None
+
+
+def command_for(case: Case, way: str, directory: Path) -> list[str | Path]:
+    """Builds a program in one of `hosted_runs.WAYS`, without libc if that is our own."""
+    module = translate("test.b", case.text.encode(), case.tape_size, case.eof)
+    if way.startswith("own"):
+        machine = "aarch64" if way.endswith("aarch64") else "x86_64"
+        return [*own_backend.RUNNERS[machine], own_backend.executable(module, machine, directory)]
+    verify(module)
+    optimize(module)
+    return hosted_runs.command_for(module, way, directory)
+
+
+def run(command: list[str | Path], input: bytes = b"") -> Outcome:
+    done = subprocess.run(command, input=input, capture_output=True, timeout=60)
+    return Outcome(done.stdout, done.stderr, done.returncode)
+
+
+def compile_and_run(case: Case, way: str, directory: Path) -> Outcome:
+    return run(command_for(case, way, directory), case.input)
 
 
 def random_cases(seed: int, max_steps: int = 30_000) -> Iterator[tuple[Case, Outcome]]:
