@@ -7,7 +7,9 @@ import pytest
 
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Value, ops
+from asmx.isa.instruction import Immediate, Instruction
 from asmx.isa.matcher import match
+from asmx.isa.registers import vector
 from asmx.lift.effects import effects
 from asmx.lift.state import FLAG_LOCATIONS, XMM_LOCATIONS
 from tests.support.processor.cases import lifted_forms, parsed, written_case
@@ -38,12 +40,17 @@ def hot_values(text: str, cuts: tuple[int, ...] = (), rounds: int = 1) -> list[V
         ("rex.w add %eax, %ebx", "prefix"),
         ("lodsb (%esi)", "32-bit addresses|prefix"),
         ("mov 8(%rip), %eax", "distance from %rip"),
-        ("pshufd $later, %xmm0, %xmm1", "must be a number"),
     ],
 )
 def test_what_has_no_meaning_is_refused(text: str, reason: str) -> None:
     with pytest.raises(Problem, match=reason):
         lifted_module([written_case(text, 0)])
+
+
+def test_a_symbol_cannot_choose_a_shuffle() -> None:
+    shuffle = Instruction("pshufd", [Immediate(0, symbol=1), vector(0), vector(1)])
+    with pytest.raises(Problem, match="must be a number"):
+        effects(match(shuffle))
 
 
 @pytest.mark.parametrize("cuts", [(), (1,)])

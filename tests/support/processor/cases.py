@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from asmx.backends.x86_64.encoder import encode, filled
 from asmx.diagnostics import Problem
+from asmx.frontend.load import load_text
 from asmx.ir.program import INSTRUCTION
 from asmx.isa import forms, registers
 from asmx.isa.forms import Form, Slot
@@ -177,7 +178,7 @@ def _prepare(random: Random, state: bytearray, found: Match) -> None:
         size = form.slots[0].size
         sign = -(get(state, 8 * RAX, size) >> 8 * size - 1) if name == "idiv" else 0
         put(state, 1 if size == 1 else 8 * RDX, sign + random.choice([0, 0, 1, -1]), size)
-    elif found.repeat:
+    elif found.repeat and form.traits & forms.STRING:
         put(
             state,
             8 * RCX,
@@ -241,10 +242,9 @@ def form_cases(seed: int, chosen: list[Form], state_count: int, every_shape: boo
 
 
 def parsed(text: str) -> list[Instruction]:
-    """From statements for GNU as."""
-    from asmx.frontend.load import load_text
-
-    program = load_text(text, name="case.s")
+    """From AT&T instructions between semicolons."""
+    body = "".join(f"@{each.strip()}\n" for each in text.split(";") if each.strip())
+    program = load_text(f"@fn naked case {{\n{body}}}", name="case.asmx")
     return [
         program.instruction(row) for row in range(len(program)) if program.template(row).kind == INSTRUCTION
     ]
