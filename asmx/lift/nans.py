@@ -5,19 +5,27 @@ that open, since compilers swap operands and AArch64 has other rules. But all ag
 NaN. So plain arithmetic runs unchecked until its bits are about to be seen, say by a store; there one test
 looks for a NaN, and only if there is one does a cold block work the values out again, by x86's rules.
 A loop of one block that only reads memory needs no test inside: if a NaN comes out, it runs again.
+And an x86-64 host skips the test of a vector where no order of the operands could change the outcome.
 """
 
 from functools import reduce
+from math import inf
 from typing import Final
 
 from asmx.ir.portable import Block, Builder, Function, Module, Value, graph, ops
+from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.types import F32, I1, VOID, Type, integer_like
 from asmx.lift.helpers import Helpers
 
-_ARITHMETIC: Final = frozenset([
-    ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.SQRT, ops.FMA, ops.FLOOR, ops.CEIL, ops.ROUND_TO_ZERO,
-    ops.ROUND_TO_EVEN, ops.FLOAT_RESIZE,
-])  # fmt: skip
+_BASIC: Final = frozenset([ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FMA])
+_ARITHMETIC: Final = _BASIC | {
+    ops.SQRT,
+    ops.FLOOR,
+    ops.CEIL,
+    ops.ROUND_TO_ZERO,
+    ops.ROUND_TO_EVEN,
+    ops.FLOAT_RESIZE,
+}
 _MOVES: Final = frozenset([ops.SELECT, ops.SPLAT, ops.EXTRACT, ops.INSERT, ops.SHUFFLE, ops.PERMUTE])
 # These give the same for every NaN.
 _BLIND: Final = frozenset([ops.FEQ, ops.FLT, ops.FLE, ops.UNORDERED, ops.FLOAT_TO_INT])
@@ -86,8 +94,10 @@ class _Settler:
         self.b = Builder(function)
         self.seen = _seen_values(function)
         self.settled: dict[Value, Value] = {}
-        self.steps: dict[Value, int] = {}  # of each loose value
+        self.steps: dict[Value, set[Value]] = {}  # the loose values that each comes from, and itself
         self.wanted: set[Value] = set()  # exact, outside the run of arithmetic that makes them
+        self.order: dict[Value, int] = {}  # of the instructions of the current block
+        self.varying: set[Value] | None = None  # while in a loop of one block, the values that it makes
         self.waiting: list[Value] = []  # loose and wanted
 
     def run(self) -> None:
@@ -104,6 +114,7 @@ class _Settler:
                 for phi in block.phis:
                     self._use_settled(phi)
         graph.order_blocks(self.function)
+        remove_dead_code(self.function)
 
     def _note_wanted(self, block: Block, runs_again: bool) -> None:
         local = {*block.phis, *block.instructions}
@@ -122,6 +133,8 @@ class _Settler:
     def _rebuild(self, block: Block) -> None:
         b = self.b
         instructions, successors = block.instructions, block.successors
+        self.order = {value: index for index, value in enumerate(instructions)}
+        self.varying = {*block.phis, *instructions} if block in successors else None
         block.instructions = []
         b.switch_to(block)
         for value in instructions:
@@ -170,35 +183,71 @@ class _Settler:
         b.emit(ops.JUMP, VOID, [])
 
     def _note_loose(self, value: Value) -> None:
-        steps = sum([self.steps.get(arg, 0) for arg in dict.fromkeys(value.args)])
+        steps = {step for arg in value.args for step in self.steps.get(arg, ()) if step in self.steps}
         if steps or value.op in _ARITHMETIC:
-            self.steps[value] = steps + 1
-            if value in self.wanted or steps >= _MAX_STEPS:
+            self.steps[value] = steps | {value}
+            if value in self.wanted or len(steps) >= _MAX_STEPS:
                 self.waiting.append(value)
-            if steps >= _MAX_STEPS:
+            if len(steps) >= _MAX_STEPS:
                 self._settle_waiting()
 
     def _settle_waiting(self) -> None:
         b, values = self.b, self.waiting
         b.position = values[-1].position
         cold, after = b.new_block("nan", cold=True), b.new_block()
+        doubt = self._doubt(values)
+        if doubt.op is not ops.CONST:
+            test = b.new_block()
+            b.branch(doubt, test, after)
+            b.switch_to(test)
         b.branch(_any_nan(b, values), cold, after)
         b.switch_to(cold)
         exact: dict[Value, Value] = {}
         for value in values:
             self._exactly(value, exact)
         b.jump(after)
+        # A NaN in any lane of an operand would have shown in the result, so those are settled too.
+        proved = set(values)
+        for value in reversed(exact):
+            if value in proved and (value.op in _ARITHMETIC or value.op is ops.SPLAT):
+                proved.update(value.args)
+        values = [value for value in exact if value in proved]
         self._merge(after, values, exact)
         for value in values:
             del self.steps[value]
         self.waiting = []
 
+    def _doubt(self, values: list[Value]) -> Value:
+        """An i1 that no round of the loop changes. If it is 0, the values are right as they are.
+
+        That takes an x86-64 host, and that no two NaNs from different places meet where they may be swapped.
+        """
+        b, varying = self.b, self.varying
+        if varying is None or not all(value.type.is_vector for value in values):
+            return b.const(I1, 1)
+        doubt = b.on_aarch64()
+        sources: dict[Value, set[Value]] = {}
+        steps = {step for value in values for step in self.steps[value] if step in self.steps}
+        for step in sorted(steps, key=self.order.__getitem__):
+            fixed = [arg for arg in step.args if arg not in varying]
+            origins = [set() if arg in fixed else sources.get(arg, {arg}) for arg in step.args]
+            may_meet = len(origins) > 1 and all(origins[:2]) and len(origins[0] | origins[1]) > 1
+            if may_meet or not any(origins) or step.op not in _BASIC:
+                return b.const(I1, 1)
+            sources[step] = set().union(*origins)
+            for arg in fixed:
+                doubt = b.or_(doubt, _is_special(b, arg, step.op not in (ops.FADD, ops.FSUB)))
+        return doubt
+
     def _merge(self, block: Block, values: list[Value], exact: dict[Value, Value]) -> None:
         self.b.switch_to(block)
         for value in values:
-            phi = self.settled[value] = self.function.new_value(ops.PHI, value.type, [value, exact[value]])
+            args = [value] * (len(block.predecessors) - 1) + [exact[value]]
+            phi = self.settled[value] = self.function.new_value(ops.PHI, value.type, args)
             phi.name = value.name
             block.phis.append(phi)
+            if self.varying is not None:
+                self.varying.add(phi)
 
     def _exactly(self, value: Value, known: dict[Value, Value]) -> Value:
         if value not in self.steps:
@@ -228,10 +277,21 @@ def _any_nan(b: Builder, values: list[Value]) -> Value:
     found = b.const(I1, 0)
     for type in dict.fromkeys([value.type for value in values]):
         alike = [value for value in values if value.type is type]
+        if len(alike) == 1 and type.lanes == 2:
+            alike, type = [b.extract(alike[0], 0), b.extract(alike[0], 1)], type.lane
         pairs = [alike[start : start + 2] for start in range(0, len(alike), 2)]
         lanes = reduce(b.or_, [b.binary(ops.UNORDERED, pair[0], pair[-1]) for pair in pairs])
         found = b.or_(found, b.ne(b.sign_mask(lanes), 0) if type.is_vector else lanes)
     return found
+
+
+def _is_special(b: Builder, vector: Value, is_factor: bool) -> Value:
+    """Whether a lane is not finite, or is a number that lets a compiler drop or turn the operation."""
+    integers = integer_like(vector.type)
+    size = b.and_(b.bitcast(vector, integers), integers.mask >> 1)
+    infinity, one = (b.bitcast(b.const_float(vector.type, number), integers) for number in (inf, 1.0))
+    special = b.or_(b.eq(size, 0), b.sle(infinity, size))
+    return b.ne(b.sign_mask(b.or_(special, b.eq(size, one)) if is_factor else special), 0)
 
 
 def _fraction_bits(type: Type) -> int:

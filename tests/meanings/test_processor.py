@@ -12,6 +12,7 @@ from tests.support.processor.cases import Case, form_cases, lifted_forms, writte
 from tests.support.processor.comparison import mismatches
 from tests.support.processor.programs import run_natively
 from tests.support.processor.sequences import sequence_cases
+from tests.support.processor.states import MIDDLE
 
 SEED = 4
 STATES = 32
@@ -26,6 +27,14 @@ CORNERS = [
     "cmp %eax, %ebx; " + "rol %cl, %edx; " * 40 + "setc %al",
     "addsd %xmm1, %xmm0; mulsd %xmm2, %xmm0; " * 20,
 ]  # fmt: skip
+# Loops whose tests for NaNs are put off, or skipped on x86-64.
+LOOPS = [
+    f"vmovups {MIDDLE}, %ymm0; vfmadd213ps {MIDDLE + 32}, %ymm1, %ymm0; vmovups %ymm0, {MIDDLE + 32}",
+    f"movups {MIDDLE}, %xmm0; mulpd %xmm0, %xmm0; addpd %xmm1, %xmm0; movups %xmm0, {MIDDLE}",
+    f"mov $0xbf800000, %eax; movd %eax, %xmm0; pshufd $0, %xmm0, %xmm0; mulps {MIDDLE}, %xmm0;"
+    f"movups %xmm0, {MIDDLE}",
+    f"vfmadd231pd {MIDDLE}, %ymm1, %ymm0; vaddpd %ymm2, %ymm3, %ymm2",
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +44,7 @@ def judged(tmp_path_factory: pytest.TempPathFactory) -> tuple[list[Case], list[b
     one_of_each = list({form.mnemonic: form for form in forms}.values())
     cases = form_cases(SEED, one_of_each, STATES, every_shape=False) + sequence_cases(SEED, 60, STATES)
     cases += [written_case(text, STATES) for text in CORNERS]
+    cases += [written_case(text, 200)._replace(rounds=3) for text in LOOPS]
     return cases, run_natively(cases, tmp_path_factory.mktemp("native"))
 
 

@@ -78,14 +78,12 @@ def _distance(b: Builder, left: Value, right: Value) -> Value:
     return b.sub(b.binary(ops.UMAX, left, right), b.binary(ops.UMIN, left, right))
 
 
-def _pair_sums(b: Builder, value: Value) -> Value:
-    bits = value.type.lane_bits
-    pairs = b.bitcast(value, filling(INTEGERS[2 * bits], value.type.size))
-    return b.add(_low_halves(b, pairs, False), b.lshr(pairs, bits))
-
-
 def _sum_of_distances(b: Builder, left: Value, right: Value) -> Value:
-    return _pair_sums(b, _pair_sums(b, _pair_sums(b, _distance(b, left, right))))
+    words = b.bitcast(_distance(b, left, right), filling(I16, left.type.size))
+    sums = b.bitcast(b.add(b.and_(words, 0xFF), b.lshr(words, 8)), filling(I64, left.type.size))
+    for bits in (16, 32):
+        sums = b.add(sums, b.shl(sums, bits))
+    return b.lshr(sums, 48)
 
 
 def _sliding_distances(x: Step) -> None:

@@ -48,10 +48,14 @@ def sequence_cases(seed: int, count: int, state_count: int) -> list[Case]:
     readers = [form for form in fit if form.mnemonic.startswith(("set", "cmov"))]
     moves = [form for form in vectors if re.match("v?mov|vzero|vinsert|vextract", form.mnemonic)]
     floats = [[form for form in vectors if re.fullmatch(_ARITHMETIC + lane, form.mnemonic)] for lane in "sd"]
+    basic = r"v(add|sub|mul|div|f\w+[123])ps"
+    packed = [form for form in vectors if re.fullmatch(basic, form.mnemonic) and form.slots[0].size == 32]
+    stores = [form for form in vectors if form.mnemonic == "vmovntps" and form.slots[1].size == 32]
     plans = [
         ([setters, readers, setters, readers, readers], [1]),
         ([integers] * 8, [1]),
         ([vectors, moves] * 4, [1, 2]),
+        ([packed, packed, stores], [3]),
         ([floats[0]] * 6, [1, 2, 3]),
         ([floats[1]] * 6, [1, 2, 3]),
     ]
