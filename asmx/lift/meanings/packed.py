@@ -60,8 +60,10 @@ def _multiply_low_halves(signed: bool) -> Rule:
 
 
 def _multiply_and_add_words(b: Builder, left: Value, right: Value) -> Value:
-    lows = b.mul(_low_halves(b, left, True), _low_halves(b, right, True))
-    return b.add(lows, b.mul(b.ashr(left, 16), b.ashr(right, 16)))
+    words = [b.bitcast(each, filling(I16, left.type.size)) for each in (left, right)]
+    low, high = (b.bitcast(b.binary(op, *words), left.type) for op in (ops.MUL, ops.SMULH))
+    first = b.or_(b.and_(low, 0xFFFF), b.shl(high, 16))
+    return b.add(first, b.or_(b.lshr(low, 16), b.and_(high, ~0xFFFF)))
 
 
 def _multiply_and_add_bytes(b: Builder, left: Value, right: Value) -> Value:
@@ -82,8 +84,8 @@ def _sum_of_distances(b: Builder, left: Value, right: Value) -> Value:
     words = b.bitcast(_distance(b, left, right), filling(I16, left.type.size))
     sums = b.bitcast(b.add(b.and_(words, 0xFF), b.lshr(words, 8)), filling(I64, left.type.size))
     for bits in (16, 32):
-        sums = b.add(sums, b.shl(sums, bits))
-    return b.lshr(sums, 48)
+        sums = b.add(sums, b.lshr(sums, bits))
+    return b.and_(sums, 0xFFFF)
 
 
 def _sliding_distances(x: Step) -> None:
