@@ -36,6 +36,7 @@ class Code:
         self._shared = Region()
         self._runs: dict[Item, Run] = {}
         self._transfers: dict[Run, Run] = {}
+        self._hubs: dict[tuple[Region, int | None], Run] = {}
         self._targets: dict[Action, Item] = {}
 
         self._cut(self._find_leaders())
@@ -62,6 +63,13 @@ class Code:
             transfer = self._transfers[run] = self._new_run(self._shared, runs.TRANSFER, run.row)
             transfer.target = run
         return self._transfers[run]
+
+    def hub(self, source: Run, top: int | None) -> Run:
+        """Computed jumps share their way to the labels, or there would be an edge for each pair."""
+        key = source.region, top
+        if key not in self._hubs:
+            self._hubs[key] = self._new_run(source.region, runs.COMPUTED_JUMP, source.row)
+        return self._hubs[key]
 
     def tail_lookup(self, source: Run) -> Run:
         """How a computed jump leaves its function."""

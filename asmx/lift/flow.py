@@ -154,7 +154,7 @@ class Flow:
             for side in (node.facts, trace.facts):
                 frame_pointer = side.get(RBP)
                 if frame_pointer is not None and frame_pointer[0] == STACK and RBP not in facts:
-                    routine.lost.append(frame_pointer[1])
+                    routine.lost.add(frame_pointer[1])
             changed |= len(facts) < len(node.facts)
             node.facts = facts
         if node.saved is not trace.saved and node.saved != trace.saved:
@@ -177,7 +177,8 @@ class Flow:
             place = self.code.place_after(run)
             if place not in routine.return_points:
                 routine.return_points[place] = run.following
-                self.revisit(routine)
+                for seeker in routine.seekers:
+                    self._enqueue(seeker)
             trace.move_stack(-8)
             if node.top is not None:
                 trace.access(node.top - 8, 8, routines.STORES | routines.PUSHES)
@@ -231,6 +232,9 @@ class Flow:
         self._seek(node, trace, top is None or top == 0, dropped)
 
     def _computed_jump(self, node: Node, trace: Trace) -> None:
+        if not node.run.actions:
+            self._seek(node, trace, node.top == 8, 0)
+            return
         action = node.run.actions[-1]
         fact = trace.loaded if action.memory is not None else trace.facts.get(action.source)
         if fact is not None and fact[0] == routines.TABLE_TARGET:
@@ -239,6 +243,8 @@ class Flow:
         elif fact is not None and fact[0] == routines.RETURN_ADDRESS and node.top is not None:
             node.ending = routines.RETURNS
             self._returns(node.routine, trace, node.top - 8)
+        elif node.run.region.labels:
+            self._end(node, trace, routines.POINTS, [self.code.hub(node.run, node.top)])
         else:
             self._seek(node, trace, node.top == 8, 0)
 
@@ -248,6 +254,7 @@ class Flow:
         top = trace.offset(RSP)
         if top is not None and top > 0:
             self._lift_in_place(routine)
+        routine.seekers[node] = None
         labels = routine.return_points
         if run.ending != runs.RETURN or (top is not None and top <= 0):
             labels = {**run.region.labels, **labels}

@@ -12,13 +12,13 @@ from asmx.lift import routines
 from asmx.lift.flow import Flow
 from asmx.lift.locations import CALLEE_SAVED, NONE, RBP
 from asmx.lift.routines import KEEPS, LOADS, PUSHES, STORES, Access, Node, Routine
-from asmx.lift.tracing import MAX_FRAME
 
 RED_ZONE: Final = 128
 WORD: Final = 8
 # How many words of the stack a call passes on when there is no telling how many it should.
 _FORWARDED_WORDS: Final = 8
 _UNTRACKED_WORDS: Final = 16
+_MAX_RUN: Final = 512  # the most words in a row that are taken for arguments
 _NO_LIMIT: Final = -(1 << 62)
 
 
@@ -53,7 +53,7 @@ class _Frame:
         self.routine = routine
         self.is_tidy = routine.is_compiled or routine.entry.region.is_framed
         self.accesses = [access for node in routine.nodes for access in node.accesses]
-        self.escapes = routine.lost + [offset for node in routine.nodes for offset in node.escapes]
+        self.escapes = routine.lost | {offset for node in routine.nodes for offset in node.escapes}
         self.is_vague = any(node.has_vague_escape for node in routine.nodes)
         self.pinned: list[tuple[int, int]] = []  # what callees may touch
         # For each word: how it is accessed, and whether a register that must be kept comes back from it.
@@ -73,7 +73,7 @@ class _Frame:
         routine = self.routine
         routine.is_dynamic = any(node.is_dynamic for node in routine.nodes)
         routine.escapes = bool(self.escapes)
-        lowest = min([node.lowest for node in routine.nodes] + self.escapes)
+        lowest = min([*[node.lowest for node in routine.nodes], *self.escapes])
         if routine.escapes:
             lowest -= RED_ZONE
         highest = max([offset + WORD for offset in self.escapes if offset >= 0], default=0)
@@ -92,7 +92,7 @@ class _Frame:
         routine.reach = max(routine.reach, highest)
         routine.is_open |= routine.is_dynamic or any(offset >= 0 for offset in self.escapes)
         if not routine.is_compiled:
-            routine.is_open |= any(self._pushed_from(offset)[-1:] == [-WORD] for offset in set(self.escapes))
+            routine.is_open |= any(self._pushed_from(offset)[-1:] == [-WORD] for offset in self.escapes)
         # Hand-written code may hand back a pointer into its dead frame, or read what its caller left there.
         is_loose = not self.is_tidy and (routine.escapes or self._reads_leftovers())
         routine.is_borrower |= routine.is_start or routine.is_open or routine.reach > 0 or is_loose
@@ -104,7 +104,7 @@ class _Frame:
         """The pushed words that follow one another from an offset up."""
         word = offset & -WORD
         pushed: list[int] = []
-        while self.words.get(word, 0) & PUSHES:
+        while self.words.get(word, 0) & PUSHES and len(pushed) < _MAX_RUN:
             pushed.append(word)
             word += WORD
         return pushed
@@ -129,7 +129,7 @@ class _Frame:
         fresh = {each.offset & -WORD for source in sources for each in source.accesses if each.how & STORES}
         word = first = top + WORD & -WORD
         count = 0
-        while (how := self.words.get(word, 0)) & STORES:
+        while (how := self.words.get(word, 0)) & STORES and word - first < _MAX_RUN * WORD:
             is_save = how & KEEPS != 0 and (word in self.restored or self._is_frame_link(node, word))
             if is_save and self.is_tidy:
                 break
@@ -148,7 +148,7 @@ class _Frame:
         untrusted: set[int] = set()  # and those that they may change
         escapes = routine.escapes or routine.is_dynamic or routine.calls_setjmp
         if not routine.is_compiled:
-            for offset in set(self.escapes):
+            for offset in self.escapes:
                 untrusted.update(self._pushed_from(offset))
         for node in routine.nodes:
             callee, top = node.callee, callee_top(node)
@@ -218,7 +218,8 @@ def _spread_to_callers(everyone: list[Routine]) -> None:
                 continue
             before = (caller.is_borrower, caller.reach, caller.is_open, caller.reads_return_address)
             caller.is_borrower = True
-            caller.reach = min(max(caller.reach, top + callee.reach), MAX_FRAME)
+            # A cycle of calls that each pop more than they push must not make it grow for ever.
+            caller.reach = max(caller.reach, min(top + callee.reach, max(callee.reach, _MAX_RUN * WORD)))
             caller.is_open |= callee.is_open
             caller.reads_return_address |= is_tail and callee.reads_return_address
             if before != (caller.is_borrower, caller.reach, caller.is_open, caller.reads_return_address):

@@ -138,7 +138,7 @@ def _notice_shared_frames(flow: Flow) -> bool:
     for callee in flow.routines:
         for node in callee.callers if callee.inputs >> RBP & 1 and not callee.is_compiled else ():
             if node.frame_pointer is not None and node.frame_pointer not in node.routine.lost:
-                node.routine.lost.append(node.frame_pointer)
+                node.routine.lost.add(node.frame_pointer)
                 found = True
     return found
 

@@ -32,6 +32,7 @@ LOOKS_UP: Final = 10
 DISPATCHES: Final = 11
 FAULTS: Final = 12
 CRASHES: Final = 13
+POINTS: Final = 14  # it sets the pointer, and goes to a node that SEEKS
 
 # Bits that describe an access.
 LOADS: Final = 1
@@ -108,7 +109,8 @@ class Routine:
         self.nodes: list[Node] = []  # those that can be reached, the entry first
         self.callers: dict[Node, None] = {}
         self.return_points: dict[tuple[int, int], Run] = {}  # of the callees that are lifted in place
-        self.lost: list[int] = []  # stack addresses that the analysis lost track of
+        self.seekers: dict[Node, None] = {}
+        self.lost: set[int] = set()  # stack addresses that the analysis lost track of
 
         # What a call of it does.
         self.returns = False

@@ -12,7 +12,7 @@ CALL: Final = 2
 LIBRARY_CALL: Final = 3  # to the import `symbol` or, if that is 0, to the pointer
 SYSTEM_CALL: Final = 4
 RETURN: Final = 5
-COMPUTED_JUMP: Final = 6  # its operand becomes the pointer
+COMPUTED_JUMP: Final = 6  # to its operand, which becomes the pointer, or without one to the pointer
 # The pointer, or the run's operand, is looked up: `target` if it is lifted code, else `following`.
 LOOKUP: Final = 7
 DISPATCH: Final = 8  # to the one of `cases` that the lookup found

@@ -23,6 +23,8 @@ from asmx.lift.runs import Table
 
 FRAME_ALIGNMENT = 32  # a frame of its own has its return address just below a multiple of this
 MAX_FRAME = 1 << 30
+_CALL_ALIGNMENT = 16
+_MAX_SAVES = 64
 _FRAME_REGISTERS = 1 << RSP | 1 << RBP
 _SP = general(RSP, 2)
 
@@ -191,16 +193,18 @@ class Trace:
             if entry is not None and entry[0] == TABLE_ENTRY and start == (CONSTANT, entry[1], 0):
                 return TABLE_TARGET, entry[1], entry[2]
         if kind == actions.ROUND_DOWN and source[0] == STACK:
-            return self._round_down(source[1], action.number)
+            return self._round_down(source[1], action.number, action.target)
         return None
 
-    def _round_down(self, offset: int, alignment: int) -> Fact | None:
+    def _round_down(self, offset: int, alignment: int, target: int) -> Fact | None:
         routine = self.node.routine
+        # A function of AsmX aligns %rsp for its callees, and lifted ones do not need that.
+        is_for_calls = self.node.run.region.is_framed and alignment == _CALL_ALIGNMENT and target == RSP
         if routine.is_start and alignment <= FRAME_ALIGNMENT:
             offset &= -alignment
-        elif not routine.is_borrower and alignment <= FRAME_ALIGNMENT:
+        elif is_for_calls or (not routine.is_borrower and alignment <= FRAME_ALIGNMENT):
             offset = (offset - 8 & -alignment) + 8
-            self.node.is_realigned = True
+            self.node.is_realigned |= not is_for_calls
         else:
             self.node.escapes.append(offset - alignment)
             return None
@@ -247,7 +251,7 @@ class Trace:
         fact = self.facts.get(register)
         if fact is not None and fact[0] == routines.RETURN_ADDRESS:
             self.saved = {**self.saved, access.offset: OWN_RETURN}
-        elif self.intact >> register & 1 and access.offset < 0:
+        elif self.intact >> register & 1 and access.offset < 0 and len(self.saved) < _MAX_SAVES:
             self.saved = {**self.saved, access.offset: register}
             access.how |= KEEPS
             access.register = register

@@ -208,11 +208,18 @@ class Translation:
         cases = {index: self.blocks[successor] for index, successor in enumerate(node.successors)}
         self.b.switch(self.b.get(self._index(node.table[2])), cases, self._crash_block())
 
+    def point(self, node: Node) -> None:
+        if node.run.actions:
+            self.b.set(self.pointer, self._operand(node))
+
     def seek(self, node: Node) -> None:
         b, machine = self.b, self.machine
         is_return = node.run.ending == runs.RETURN
-        pointer = machine.pop() if is_return else self._operand(node)
-        b.set(self.pointer, pointer)
+        if is_return:
+            b.set(self.pointer, machine.pop())
+        else:
+            self.point(node)
+        pointer = b.get(self.pointer)
         dropped = node.run.actions[-1].number if is_return and node.run.actions else 0
         machine.set_general(RSP, b.add(machine.general(RSP), dropped))
         # The labels of a section lie in one object, and so one switch tells them apart.
@@ -239,8 +246,7 @@ class Translation:
 
     def look_up(self, node: Node) -> None:
         b = self.b
-        if node.run.actions:
-            b.set(self.pointer, self._operand(node))
+        self.point(node)
         foreign = self.blocks[node.successors[-1]]
         if len(node.successors) == 1:
             b.jump(foreign)
@@ -271,6 +277,7 @@ _ENDINGS = {
     routines.CALLS_KERNEL: Translation.call_kernel,
     routines.RETURNS: Translation.return_,
     routines.SWITCHES: Translation.switch,
+    routines.POINTS: Translation.point,
     routines.SEEKS: Translation.seek,
     routines.LOOKS_UP: Translation.look_up,
     routines.DISPATCHES: Translation.dispatch,
