@@ -1,5 +1,7 @@
 """Building pure values. Each is simplified, and equal ones in a block are made once."""
 
+from mypy_extensions import mypyc_attr
+
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Block, Function, Symbol, Value
 from asmx.ir.portable.ops import Op
@@ -8,6 +10,7 @@ from asmx.ir.portable.types import I32, Type, pack, truth_of, vector
 from asmx.ir.sources import NOWHERE
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Expressions:
     """Where an operand may be an `int`, that is a constant of the other operand's type, in every lane."""
 

@@ -1,10 +1,13 @@
 """The frame of a pass that goes through a function and builds other values in place of some."""
 
+from mypy_extensions import mypyc_attr
+
 from asmx.ir.portable import graph, ops
 from asmx.ir.portable.expressions import Expressions
 from asmx.ir.portable.model import Function, Value
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Rewriter(Expressions):
     def __init__(self, function: Function) -> None:
         super().__init__(function, function.blocks[0])
