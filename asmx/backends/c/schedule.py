@@ -21,19 +21,32 @@ class Schedule:
         # The number of effects that came before an expression read memory, or -1 if it reads none.
         self._read_at = [-1] * count
         self._effects = 0
-        accesses = [0] * count
+        self._count_uses(function)
+        self.statements = [self._schedule(block) for block in function.blocks]
+
+    def _count_uses(self, function: Function) -> None:
+        """An address like `p + 8`, or a cast of a variable, reads best if it is repeated at each use."""
+        accesses = [0] * function.value_count
+        merged: set[int] = set()
         for block in function.blocks:
+            merged.update([arg.id for phi in block.phis for arg in phi.args])
             for value in block.phis + block.instructions:
                 for arg in value.args:
                     self.uses[arg.id] += 1
-                if (value.op is ops.LOAD or value.op is ops.STORE) and _is_offset(value.args[0]):
+                if value.op is ops.LOAD or value.op is ops.STORE:
                     accesses[value.args[0].id] += 1
         for block in function.blocks:
+            used_here = {arg.id for value in block.instructions for arg in value.args}
             for value in block.instructions:
-                if accesses[value.id] == self.uses[value.id] > 1:
+                uses = self.uses[value.id]
+                if value.id in merged or (uses == 1 and value.id in used_here):
+                    continue
+                is_offset = (
+                    value.op is ops.ADD and value.args[1].op is ops.CONST and accesses[value.id] == uses
+                )
+                if is_offset or (value.op is ops.ZEXT and not value.type.is_vector):
                     self.inlined[value.id] = True
                     self.uses[value.args[0].id] += 1
-        self.statements = [self._schedule(block) for block in function.blocks]
 
     def _schedule(self, block: Block) -> list[Value]:
         for value in block.instructions:
@@ -73,8 +86,3 @@ class Schedule:
             elif value.op.kind != ops.LEAF or value.op is ops.PARAMETER:
                 found.append(value)
         return found
-
-
-def _is_offset(value: Value) -> bool:
-    """An address like `p + 8` reads best if it is repeated at each access."""
-    return value.op is ops.ADD and value.args[1].op is ops.CONST

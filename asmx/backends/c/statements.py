@@ -7,7 +7,7 @@ from asmx.backends.c.unit import Unit
 from asmx.backends.c.variables import Locals
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Block, Function, Value, slot_alignment
-from asmx.ir.portable.naming import Namer
+from asmx.ir.portable.naming import Namer, SourceLines
 from asmx.ir.portable.system import SYSCALL_ARGS
 from asmx.ir.portable.types import I1, I8
 
@@ -21,6 +21,7 @@ class Statements:
         self.schedule = Schedule(function)
         self.locals = Locals(function, self.schedule, self.namer)
         self.expressions = Expressions(unit, self.schedule, self.locals, self.slots)
+        self._source_lines = SourceLines(unit.module.sources, function)
         self._edge_numbers: dict[tuple[int, int], int] = {}
         for block in function.blocks:
             for index, source in enumerate(block.predecessors if block.phis else []):
@@ -54,9 +55,8 @@ class Statements:
         lines: list[str] = []
         instructions = block.instructions
         for index, value in enumerate(instructions):
-            source = self.unit.source_lines.next(value.position)
-            if source:
-                lines.append(comment(source))
+            for line in self._source_lines.before(value.position):
+                lines.append(comment(line))
             if self.schedule.inlined[value.id] or value.op is ops.RESULT:
                 continue
             if value.op is ops.CALL:

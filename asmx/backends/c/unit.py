@@ -3,7 +3,6 @@
 from asmx.backends.c.prelude import Prelude
 from asmx.backends.c.spelling import Names
 from asmx.ir.portable.model import Alias, Data, Function, Import, Module, Signature, Symbol
-from asmx.ir.portable.naming import SourceLines
 from asmx.ir.portable.system import Hosted
 
 
@@ -13,7 +12,6 @@ class Unit:
         self.module = self.hosted.module
         self.prelude = Prelude()
         self.names = Names(self.module)
-        self.source_lines = SourceLines(module.sources)
         self.current: Function | None = None
         self.used: set[Symbol] = set()  # by others than themselves
         # An import is declared as it is first called.

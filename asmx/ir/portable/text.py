@@ -48,7 +48,6 @@ def _label(block: Block) -> str:
 class _Printer:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.source_lines = SourceLines(module.sources)
         self.lines: list[str] = []
         namer = Namer(".")
         self.symbols = {symbol: "@" + namer.unique(_plain(symbol.name)) for symbol in module.symbols()}
@@ -89,6 +88,7 @@ class _Printer:
 
     def _function(self, function: Function) -> None:
         self.names = {}
+        source_lines = SourceLines(self.module.sources, function)
         signature = function.signature
         parameters = ", ".join([f"{self._operand(value)}: {value.type}" for value in function.parameters])
         heading = f"{self._declare('function', function)}({parameters}) -> ({_types(signature.results)})"
@@ -97,9 +97,7 @@ class _Printer:
         for block in function.blocks:
             self.lines.append(f"{_label(block)}:{' cold' * block.cold}")
             for value in block.phis + block.instructions:
-                source = self.source_lines.next(value.position)
-                if source:
-                    self.lines.append(f"  ; {source}")
+                self.lines += [f"  ; {line}" for line in source_lines.before(value.position)]
                 target = "" if value.type is VOID else f"{self._operand(value)} = "
                 self.lines.append(f"  {target}{self._instruction(value, block)}".rstrip())
         self.lines.append("}")
