@@ -8,14 +8,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tests.support.brainfuck import Case, Outcome, compile_and_run, random_cases
+from tests.support.brainfuck import Case, Outcome, outcomes_of, random_programs
 from tests.support.hosted_runs import WAYS
 
 
 def cases_in(folder):
     for path in sorted(folder.glob("*.b")):
-        case = Case(path.read_text(errors="replace"), path.with_suffix(".in").read_bytes())
-        yield path.name, case, Outcome(path.with_suffix(".out").read_bytes())
+        expected = {path.with_suffix(".in").read_bytes(): Outcome(path.with_suffix(".out").read_bytes())}
+        yield path.name, Case(path.read_text(errors="replace")), expected
 
 
 def main():
@@ -25,13 +25,13 @@ def main():
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=["own", "own-aarch64", "llvm", "gcc"])
     options = parser.parse_args()
-    cases = ((case, case, outcome) for case, outcome in islice(random_cases(options.seed), options.count))
+    cases = ((case, case, results) for case, results in islice(random_programs(options.seed), options.count))
     programs = failures = 0
     with tempfile.TemporaryDirectory() as directory:
         for label, case, expected in cases_in(options.folder) if options.folder else cases:
             programs += 1
             for way in options.ways:
-                if compile_and_run(case, way, Path(directory)) != expected:
+                if outcomes_of(case, expected, way, Path(directory)) != expected:
                     failures += 1
                     print(f"{label} differs in the way {way}", flush=True)
     print(f"{programs} programs in the ways {', '.join(options.ways)}: {failures} failed")

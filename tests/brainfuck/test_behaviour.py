@@ -16,7 +16,8 @@ from tests.support.brainfuck import (
     compile_and_run,
     interpret,
     move,
-    random_cases,
+    outcomes_of,
+    random_programs,
     run,
 )
 
@@ -26,15 +27,16 @@ WAYS = ["own", "own-aarch64", "llvm", "gcc"]
 
 @pytest.mark.parametrize(
     ("way", "seed", "count"),
-    [("own", 1, 450), ("own-aarch64", 2, 40), ("llvm", 3, 20), ("gcc", 4, 8), ("gcc-ubsan", 5, 5)],
+    [("own", 1, 300), ("own-aarch64", 2, 15), ("llvm", 3, 20), ("gcc", 4, 8), ("gcc-ubsan", 5, 5)],
 )
-def test_random_programs(way, seed, count, tmp_path):
-    for case, expected in islice(random_cases(seed), count):
-        assert compile_and_run(case, way, tmp_path) == expected, case
+def test_random_programs_agree(way, seed, count, tmp_path):
+    for case, expected in islice(random_programs(seed), count):
+        assert outcomes_of(case, expected, way, tmp_path) == expected, case
 
 
 def test_random_programs_end_in_every_way():
-    assert {outcome.errors for _, outcome in islice(random_cases(1), 50)} == {b"", OFF_LEFT, OFF_RIGHT}
+    outcomes = [outcome for _, expected in islice(random_programs(1), 30) for outcome in expected.values()]
+    assert {outcome.errors for outcome in outcomes} == {b"", OFF_LEFT, OFF_RIGHT}
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -60,6 +62,12 @@ def test_the_example(way, tmp_path):
         (Case(",[->[-<<+>>]+<].", b"\2"), Outcome(b"", OFF_LEFT, 1)),
         (Case(",[-" + at(-100_000, "+") + "].", b"\0"), Outcome(b"\0")),
         (Case(",[" + move(-100_000) + "]", b"\1"), Outcome(b"", OFF_LEFT, 1)),
+        (Case(",[>.>>]", b"\1", 3), Outcome(b"\0", OFF_RIGHT, 1)),
+        (Case(",[>]+[>.>>]", b"\1", 2), Outcome(b"", OFF_RIGHT, 1)),
+        (Case(",>,<[>[.>>.<<[-]]>>]", b"\1\1", 3), Outcome(b"\1", OFF_RIGHT, 1)),
+        (Case(",[-[-[-<+>[-[.-]]]]].", b"\2"), Outcome(b"\0")),
+        (Case(",[-[-[-<+>[-[.-]]]]].", b"\3"), Outcome(b"", OFF_LEFT, 1)),
+        (Case(",>,<[.>[.-" + at(-500_000, "+") + "]<-]", b"\1\0"), Outcome(b"\1")),
         (Case(move(65_535) + "+.>."), Outcome(b"\1", OFF_RIGHT, 1)),
         (Case("+[>+]"), Outcome(b"", OFF_RIGHT, 1)),
         (Case(",[>]+.", b"\1", MAX_TAPE_SIZE), Outcome(b"\1")),

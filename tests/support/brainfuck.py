@@ -1,7 +1,7 @@
 """A naive Brainfuck interpreter, and random programs made of the idioms that the compiler optimises."""
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -13,6 +13,9 @@ from tests.support import hosted_runs, own_backend
 
 OFF_LEFT = b"error: cannot access negative memory index\n"
 OFF_RIGHT = b"error: out of memory\n"
+_INPUTS = 6
+_MAX_RANDOM_STEPS = 12_000
+_CELL_VALUES = [[0, 1], [0, 1, 2, 3], [0, 0, 1, 2, 5, 255], [0, 1, 2, 3, 4, 5, 6, 7], [1, 2]]
 
 
 class Case(NamedTuple):
@@ -81,13 +84,24 @@ def compile_and_run(case: Case, way: str, directory: Path) -> Outcome:
     return run(command_for(case, way, directory), case.input)
 
 
-def random_cases(seed: int, max_steps: int = 30_000) -> Iterator[tuple[Case, Outcome]]:
-    """Endless cases that end, each with what it does."""
+def random_programs(seed: int) -> Iterator[tuple[Case, dict[bytes, Outcome]]]:
+    """Ever more programs, each with what it does on some inputs on which it ends."""
     random = Random(seed)
     while True:
         case = _Writer(random).case()
-        if outcome := interpret(case, max_steps):
-            yield spread_out(case, random.choice([1] * 12 + [2, 3, 130, 400])), outcome
+        outcomes = {}
+        for _ in range(_INPUTS):
+            values = random.choice(_CELL_VALUES)
+            input = bytes(random.choices(values, k=case.text.count(",")))[: random.choice([None, None, -1])]
+            if outcome := interpret(case._replace(input=input), _MAX_RANDOM_STEPS):
+                outcomes[input] = outcome
+        if outcomes:
+            yield spread_out(case, random.choice([1] * 12 + [2, 3, 130, 400])), outcomes
+
+
+def outcomes_of(case: Case, inputs: Iterable[bytes], way: str, directory: Path) -> dict[bytes, Outcome]:
+    command = command_for(case, way, directory)
+    return {input: run(command, input) for input in inputs}
 
 
 def spread_out(case: Case, factor: int) -> Case:
@@ -115,18 +129,18 @@ class _Writer:
     def case(self) -> Case:
         """Cells are read from the input, so that the compiler cannot know them, and are shown at the end."""
         choice, below = self.random.choice, self.random.randrange
-        size = choice([below(1, 6), below(6, 16), below(12, 40), below(12, 40), 150])
+        size = choice([below(1, 6), below(4, 10), below(6, 16), below(12, 40), 150])
         filled = choice([0, size, size, below(size + 1)]) if size < 150 else choice([0, 30])
         start = choice([below(size), size // 2, size // 2]) if size < 150 else 15
-        values = choice([[0, 1, 2, 3], [0, 0, 1, 2, 5, 255], [1, 2, 3, 4, 5, 6, 7, 0], [1, 2]])
-        data = bytes([choice(values) for _ in range(filled + below(4))])
         kinds = self.straight + self.balanced * 2 + self.moving * choice([0, 1, 2])
         depth = choice([1, 2, 2, 3])
-        body = "".join([choice(kinds)(depth) + choice(["", "", ">", "<"]) for _ in range(below(1, 6))])
+        body = "".join(
+            [choice(kinds)(depth) + choice(["", "", ">", "<"]) for _ in range(choice([1, 1, 2, 3, 5]))]
+        )
         shown = choice([2, self.spread + 1, 2 * self.spread + 2])
         ending = choice([move(-shown) + ".>" * (2 * shown + 1), "." + ">." * shown, "." + "<." * shown, "."])
         text = ",>" * filled + move(start - filled) + body + ending
-        return Case(text, data, size, choice(["unchanged", "0", "255"]))
+        return Case(text, b"", size, choice(["unchanged", "0", "255"]))
 
     def offset(self) -> int:
         return self.random.choice([-1, 1]) * self.random.randint(1, self.spread)
