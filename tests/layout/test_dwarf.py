@@ -3,11 +3,11 @@
 import subprocess
 
 import pytest
-from asmx.frontend.load import load_file
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
-from tests.support.object_comparison import assert_same_as_gas, contents, gas_object, line_entries, our_object
+from asmx.frontend.load import load_file
+from tests.support.object_comparison import assert_same_as_gas, gas_object, line_entries, our_object
 
 C_PROGRAM = """\
 #include <stdio.h>
@@ -121,9 +121,8 @@ def test_unwind_tables(text):
 @pytest.mark.parametrize("options", ["-O0", "-O2 -fPIC", "-O2 -gdwarf-4"])
 def test_gcc_output_with_debugging_information(options, tmp_path):
     text = compiled(tmp_path, "gcc", "-g", *options.split())
-    ours, theirs = our_object(text), gas_object(text)
-    assert contents(ours).sections == contents(theirs).sections
-    assert line_entries(ours) == line_entries(theirs) != []
+    assert_same_as_gas(text)
+    assert line_entries(our_object(text)) == line_entries(gas_object(text)) != []
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

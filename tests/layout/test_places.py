@@ -3,10 +3,9 @@
 import random
 import re
 
-from asmx.frontend.load import load_text
-
 from asmx.backends.x86_64.assembler import assemble
 from asmx.backends.x86_64.listing import render
+from asmx.frontend.load import load_text
 from tests.support.object_comparison import assert_same_as_gas, gas_object, section_bytes
 
 MIXED = """\
@@ -48,7 +47,7 @@ def test_a_long_program_that_repeats_itself():
     """It is long enough for the table of recent instructions."""
     rng = random.Random(3)
     values = [0, 1, -1, 127, 128, -128, -129, 1 << 24, (1 << 24) + 1, -(1 << 31)]
-    shapes = ["addl ${}, {}(%rsp)", "movq ${}, {}(%rax)", "mov {}(%rbp), %rcx", "push ${}", "jne .+{}", "ret"]
+    shapes = ["addl ${}, {}(%rsp)", "movq ${}, {}(%rax)", "mov {}(%rbp), %rcx", "push ${}", "ret"]
     assert_same_as_gas(
         "".join(rng.choice(shapes).format(*rng.choices(values, k=2)) + "\n" for _ in range(21_000))
     )

@@ -70,7 +70,8 @@ def test_every_use_of_every_kind_of_symbol(use):
     ],
 )  # fmt: skip
 def test_modifiers(use):
-    assert_same_as_gas(SYMBOLS + "\n".join(use.format(name) for name in NAMES) + "\n")
+    names = [name for name in NAMES if name != "merged" or "@PLT" not in use]  # nothing branches to a string
+    assert_same_as_gas(SYMBOLS + "\n".join(use.format(name) for name in names) + "\n")
 
 
 CASES = {
@@ -85,7 +86,7 @@ CASES = {
         lea per_thread@tlsdesc(%rip), %rax
         call *per_thread@tlscall(%rax)
         .quad per_thread@dtpoff
-        .long per_thread@dtpoff
+        .long per_thread@dtpoff, undefined
     """,
     "the large model": SYMBOLS + """
         .Lhere: lea .Lhere(%rip), %rbx
@@ -98,6 +99,8 @@ CASES = {
         mov $undefined@SIZE, %eax
         mov $variable@SIZE, %eax
     """,
+    "local commons": ".local a, b\n.comm a, 3, 1\n.comm b, 16, 16\n.quad a, b+1\n.bss\n.skip 5\n",
+    "local commons alone": ".local a\n.comm a, 8, 8\nincl a(%rip)\n",
     "absolute targets": "call 0x1000\njmp 0x1000\nje 0x1000\n",
     "short branches": "1: loop 1b\njrcxz 2f\n.skip 127\n2: loop elsewhere\n",
     "a jump table": """
@@ -171,13 +174,6 @@ def test_a_huge_zeroed_section_takes_no_memory():
     found = contents(our_object(".bss\n.skip 0x10000000000\nlast: .skip 8\n"))
     assert found.sections[".bss"][-1] == (1 << 40) + 8
     assert found.symbols["last"][1] == 1 << 40
-
-
-def test_local_commons_get_aligned_room():
-    found = contents(our_object(".local a, b\n.comm a, 3, 1\n.comm b, 16, 16\n"))
-    assert found.symbols["a"][1:] == (0, 3, "STT_OBJECT", "STB_LOCAL", "STV_DEFAULT")
-    assert found.symbols["b"][1:3] == (16, 16)
-    assert found.sections[found.symbols["b"][0]][1:] == (16, 32)
 
 
 def test_groups_are_named_by_their_signatures():

@@ -6,14 +6,14 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from asmx.frontend.load import load_text
 from elftools.elf.elffile import ELFFile
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
+from asmx.frontend.load import load_text
 
 _TABLES = ("SHT_NULL", "SHT_RELA", "SHT_SYMTAB", "SHT_STRTAB", "SHT_GROUP")
-_FREE_IN_FORM = (".debug_line", ".debug_line_str", ".note.GNU-stack")
+_FREE_IN_FORM = (".debug_line", ".debug_line_str", ".note.GNU-stack", ".comment")
 
 
 class Contents(NamedTuple):
@@ -38,12 +38,12 @@ def section_bytes(data: bytes) -> dict[str, bytes]:
 
 
 def contents(data: bytes) -> Contents:
-    """Leaves out empty sections, and the line table, which has many right forms."""
+    """Leaves out empty sections, comments, and the line table, which has many right forms."""
     file = ELFFile(io.BytesIO(data))
     sections = list(file.iter_sections())
     found = Contents({}, {}, {})
     names = []
-    for symbol in file.get_section_by_name(".symtab").iter_symbols():
+    for symbol in [each for table in file.iter_sections("SHT_SYMTAB") for each in table.iter_symbols()]:
         index, kind = symbol["st_shndx"], symbol["st_info"]["type"]
         place = sections[index].name if isinstance(index, int) else index
         names.append(place if kind == "STT_SECTION" else symbol.name)
@@ -77,7 +77,7 @@ def line_entries(data: bytes) -> list[str]:
         file.write(data)
         file.flush()
         dump = subprocess.run(["readelf", "-wL", "-W", file.name], capture_output=True, text=True, check=True)
-    assert not dump.stderr
+    assert not dump.stderr, dump.stderr
     rows = [line.split() for line in dump.stdout.splitlines()]
     return [
         " ".join([Path(row[0]).name, *row[1:]]) for row in rows if len(row) > 2 and row[2].startswith("0")

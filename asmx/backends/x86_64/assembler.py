@@ -5,17 +5,21 @@ from bisect import bisect_right
 from mypy_extensions import i64
 
 from asmx.backends.x86_64.contents import section_bytes
-from asmx.backends.x86_64.layout import ABSOLUTE, Layout
+from asmx.backends.x86_64.layout import ABSOLUTE, MAX_RESERVED, Layout, Stream
 from asmx.backends.x86_64.object_symbols import ObjectSymbols
 from asmx.backends.x86_64.relaxation import relax
 from asmx.backends.x86_64.relocations import Relocator
 from asmx.backends.x86_64.rows import read_rows
 from asmx.backends.x86_64.terms import Evaluator
+from asmx.backends.x86_64.values import too_large
 from asmx.diagnostics import Location
 from asmx.elf import objects
+from asmx.elf.format import align_up
 from asmx.elf.objects import ObjectFile, Section
-from asmx.ir.program import Program
+from asmx.ir.program import ALLOCATED, NOBITS, WRITABLE, Program
+from asmx.ir.program import Section as ProgramSection
 from asmx.ir.sources import NOWHERE
+from asmx.ir.symbols import LOCAL
 
 
 def assemble(program: Program, debug: bool = False) -> "Assembly":
@@ -23,6 +27,7 @@ def assemble(program: Program, debug: bool = False) -> "Assembly":
     layout = Layout(program, False)
     read_rows(layout)
     relax(layout)
+    _place_local_commons(layout)
 
     target = ObjectFile(program.name)
     for stream in layout.streams:
@@ -43,6 +48,28 @@ def assemble(program: Program, debug: bool = False) -> "Assembly":
         add_dwarf(layout, symbols, debug)
     layout.raise_errors()
     return Assembly(layout, symbols, relocator.evaluator())
+
+
+def _place_local_commons(layout: Layout) -> None:
+    """They go at the end of `.bss`."""
+    symbols = layout.program.symbols
+    local = [symbol for symbol in symbols.commons if symbols.binding[symbol] == LOCAL]
+    if not local:
+        return
+    stream = next((each for each in layout.streams if each.section.name == ".bss" and each.zeroed), None)
+    if stream is None:
+        stream = Stream(len(layout.streams), ProgramSection(".bss", ALLOCATED | WRITABLE, NOBITS))
+        layout.streams.append(stream)
+    pieces = len(stream.kind)
+    for symbol in local:
+        size, alignment = symbols.commons[symbol]
+        offset = align_up(stream.size(), max(alignment, 1))
+        if offset + size > MAX_RESERVED:
+            layout.fail_at(i64(symbols.position[symbol]), too_large(stream))
+            layout.raise_errors()
+        layout.define(symbol, stream.number, pieces, offset - stream.shift[pieces])
+        stream.absent += offset + size - stream.size()
+        stream.alignment = max(stream.alignment, alignment)
 
 
 class Assembly:
@@ -76,9 +103,9 @@ class Assembly:
         if not 0 < section <= len(layout.streams):
             return None
         stream = layout.streams[section - 1]
-        if not 0 <= offset < stream.size():
-            return None
         runs = layout.runs(stream)
+        if not runs or not 0 <= offset < layout.offset(stream, runs[-1][1]):
+            return None
         first, end = runs[bisect_right(runs, offset, key=lambda run: layout.offset(stream, run[0])) - 1]
         return first + bisect_right(range(first, end), offset, key=lambda row: layout.offset(stream, row)) - 1
 

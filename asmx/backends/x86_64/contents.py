@@ -58,7 +58,7 @@ def _join(layout: Layout, stream: Stream, resolver: Resolver) -> BytesWriter:
                 write_fill(code, stream.piece_size(piece), 1, 0 if fill == -1 else fill)
         else:
             _write_by_term(layout, stream, piece, code, resolver)
-    _copy(code, known, copied, stream.taken)
+    _copy(code, known, copied, stream.absent)
     return code
 
 

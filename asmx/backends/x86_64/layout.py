@@ -47,7 +47,7 @@ class Stream:
         self.alignment: i64 = 1
         self.origin: i64 = 0  # the address of flat code
         self.code = BytesWriter()
-        self.taken: i64 = 0
+        self.absent: i64 = 0  # bytes that count as if they were in `code`
 
         self.kind = vec[u8]()
         self.row = vec[i32]()
@@ -95,11 +95,11 @@ class Stream:
         return i64(self.reach[jump]) + self.shift[i64(self.goal[jump])] - self.shift[jump]
 
     def size(self) -> i64:
-        return len(self.code) + self.taken + self.shift[len(self.kind)]
+        return len(self.code) + self.absent + self.shift[len(self.kind)]
 
     def take_bytes(self) -> bytes:
         """Empties `code`, to save memory. A word of zeros follows, so that the end can be read as words."""
-        self.taken = len(self.code)
+        self.absent = len(self.code)
         write_i64_le(self.code, 0)
         known = self.code.getvalue()
         self.code = BytesWriter()

@@ -11,7 +11,7 @@ from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf import objects
 from asmx.ir.arithmetic import to_field
-from asmx.ir.program import ALLOCATED, NOBITS, WRITABLE, Function
+from asmx.ir.program import Function
 from asmx.ir.symbols import GLOBAL, LOCAL, TEMPORARY, UNTYPED
 
 _OFFSET_TABLE: Final = b"_GLOBAL_OFFSET_TABLE_"
@@ -121,28 +121,16 @@ class ObjectSymbols:
             self.layout.fail_at(position, Problem(message, word=name))
 
     def _add_commons(self) -> None:
-        """The linker makes room for global commons. Local ones get a zeroed section of their own."""
+        """The linker makes room for the global ones."""
         table = self.table
-        room: objects.Section | None = None
-        room_number = 0
         for symbol, (size, alignment) in self.symbols.commons.items():
             number = self.number(symbol)
             table.size[number] = size
             if table.kind[number] == elf.STT_NOTYPE:
                 table.kind[number] = elf.STT_OBJECT
-            alignment = max(alignment, 1)
             if self.symbols.binding[symbol] != LOCAL:
                 table.section[number] = objects.COMMON
-                table.value[number] = alignment
-                continue
-            if room is None:
-                room = objects.Section(".bss.common", NOBITS, ALLOCATED | WRITABLE)
-                room_number = self.target.add_section(room)
-            table.binding[number] = LOCAL
-            table.section[number] = room_number
-            table.value[number] = elf.align_up(room.reserved, alignment)
-            room.reserved = int(table.value[number]) + size
-            room.alignment = max(room.alignment, alignment)
+                table.value[number] = max(alignment, 1)
 
     def _set_stated_sizes(self, evaluator: Evaluator) -> None:
         for symbol, term in self.symbols.sizes.items():

@@ -19,7 +19,7 @@ class Slot:
 
     def __init__(self, hole: Hole, modifier: str, deferred: bool, length: i64) -> None:
         self.field = hole.field
-        self.offset = hole.offset
+        self.offset = hole.offset if hole.size else i64(0)  # `@TLSCALL` marks the whole instruction
         self.size = hole.size
         self.shift = hole.shift
         self.deferred = deferred

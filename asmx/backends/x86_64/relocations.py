@@ -73,7 +73,7 @@ class Relocator(Resolver):
             self.put(code, slot, place, int(self.symbols.table.size[self.symbols.number(symbol)]) + addend)
             return
         if section == UNDEFINED and symbols.kind[symbol] == TEMPORARY and symbols.binding[symbol] == LOCAL:
-            self._require_common(symbol)
+            raise self.undefined(symbol)
 
         if not direct:
             type = self._modified_type(slot, symbol)
@@ -98,10 +98,6 @@ class Relocator(Resolver):
         else:
             number = self.symbols.number(symbol)
         self.symbols.target.sections[stream.number + 1].add_relocation(place, type, number, as_field(addend))
-
-    def _require_common(self, symbol: i64) -> None:
-        if symbol not in self.layout.program.symbols.commons:
-            raise self.undefined(symbol)
 
     def _is_foreign(self, symbol: i64) -> bool:
         layout = self.layout

@@ -8,7 +8,7 @@ from asmx.backends.x86_64.layout import ABSOLUTE, DERIVED, Layout
 from asmx.diagnostics import Problem
 from asmx.ir.arithmetic import apply, to_field
 from asmx.ir.sources import NOWHERE
-from asmx.ir.symbols import Term
+from asmx.ir.symbols import INDIRECT_FUNCTION, Term
 
 # When an Evaluator works. In the first two stages it knows only distances that cannot change.
 WHILE_READING: Final = 0
@@ -190,6 +190,8 @@ class Evaluator:
         section = i64(layout.symbol_section[plus])
         if section < 0 or section != i64(layout.symbol_section[minus]):
             return None
+        if self.symbols.kind[plus] == INDIRECT_FUNCTION:
+            return None  # its address is that of the function that it will choose
         stream = layout.streams[section]
         first, second = i64(layout.symbol_piece[plus]), i64(layout.symbol_piece[minus])
         only_gaps_between = stream.zeroed and stream.region[first] == stream.region[second]
