@@ -59,9 +59,9 @@ def listing(text, name):
 
 
 def test_listing_shows_every_line_and_abbreviates_data():
-    assert listing("# note \x1b\nstart:\nmov $1, %eax\n.data\n.skip 100, 1\n.bss\n.skip 64\n", "x.s") == [
+    assert listing("# \x1b note\nstart:\nmov $1, %eax\n.data\n.skip 100, 1\n.bss\n.skip 64\n", "x.s") == [
         "file x.s",
-        "1 # note \ufffd",
+        "1 # \ufffd note",
         "section .text",
         "00000000 2 start:",
         "00000000 b8 01 00 00 00 3 mov $1, %eax",

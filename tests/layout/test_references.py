@@ -101,6 +101,7 @@ CASES = {
     """,
     "local commons": ".local a, b\n.comm a, 3, 1\n.comm b, 16, 16\n.quad a, b+1\n.bss\n.skip 5\n",
     "local commons alone": ".local a\n.comm a, 8, 8\nincl a(%rip)\n",
+    "sections by name": ".data\n.byte 1\n.quad .text+1, .data\n.text\nnop\nnop\n",
     "absolute targets": "call 0x1000\njmp 0x1000\nje 0x1000\n",
     "short branches": "1: loop 1b\njrcxz 2f\n.skip 127\n2: loop elsewhere\n",
     "a jump table": """

@@ -77,7 +77,8 @@ def line_entries(data: bytes) -> list[str]:
         file.write(data)
         file.flush()
         dump = subprocess.run(["readelf", "-wL", "-W", file.name], capture_output=True, text=True, check=True)
-    assert not dump.stderr, dump.stderr
+    # readelf cannot apply the thread-local relocations of `.debug_info`, whoever made them.
+    assert all("reloc type 21" in warning for warning in dump.stderr.splitlines()), dump.stderr
     rows = [line.split() for line in dump.stdout.splitlines()]
     return [
         " ".join([Path(row[0]).name, *row[1:]]) for row in rows if len(row) > 2 and row[2].startswith("0")

@@ -39,7 +39,7 @@ from asmx.ir.program import (
     UNWIND,
     Template,
 )
-from asmx.ir.symbols import WEAK
+from asmx.ir.symbols import LOCAL, TEMPORARY, WEAK
 
 _MANY_ROWS: Final = 20_000  # enough to pay for a table of recent instructions
 
@@ -55,6 +55,21 @@ def read_rows(layout: Layout) -> None:
             layout.fail(reader.row, problem)
             row = reader.row + 1
     layout.row_at[len(layout.program.row_template)] = i32(len(reader.stream.code))
+    _define_section_names(layout)
+
+
+def _define_section_names(layout: Layout) -> None:
+    """The name of a section stands for its start, unless a label has that name."""
+    symbols = layout.program.symbols
+    sections: dict[str, int] | None = None
+    for symbol in range(1, len(symbols.kind)):
+        if layout.symbol_section[symbol] == UNDEFINED and symbols.binding[symbol] == LOCAL:
+            if sections is None:
+                sections = {stream.section.name: stream.number for stream in reversed(layout.streams)}
+            section = sections.get(symbols.name(symbol))
+            if section is not None and symbol not in symbols.commons:
+                layout.define(symbol, section, 0, 0)
+                symbols.kind[symbol] = TEMPORARY
 
 
 class _Reader:
