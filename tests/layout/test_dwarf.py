@@ -156,6 +156,6 @@ def test_gdb_on_asmx(tmp_path):
 
 
 def test_lines_of_a_macro_and_of_its_use():
-    text = ".macro two\nnop\nnop\n.endm\nret\n\ntwo\nret\n"
-    entries = [entry.split()[1:3] for entry in line_entries(our_object(text, debug=True))]
+    text = "@macro two() {\n@nop\n@nop\n}\n@fn naked f { @ret\n\n@two\n@ret }\n"
+    entries = [entry.split()[1:3] for entry in line_entries(our_object(text, "x.asmx", True))]
     assert entries == [["5", "0"], ["7", "0x1"], ["2", "0x1"], ["3", "0x2"], ["8", "0x3"], ["-", "0x4"]]
