@@ -84,6 +84,10 @@ class Expressions:
         return text
 
     def _constant(self, type: Type, bits: int) -> Text:
+        if type.is_vector and bits and not type.is_float and len(set(unpack(type, bits))) == 1:
+            return Text(
+                f"({self.prelude.type(type)}){{0}} + {self._constant(type.lane, bits & type.mask).text}", SUM
+            )
         if type.is_vector:
             lanes = [self._constant(type.lane, lane).text for lane in unpack(type, bits)] if bits else ["0"]
             return Text(f"(({self.prelude.type(type)}){{{', '.join(lanes)}}})", ATOM)
@@ -248,10 +252,11 @@ class Expressions:
         if left.type is I1:
             return self._logic(value)
         if op is ops.UNORDERED:
-            first, second = self.use(left).text, self.use(right).text
+            first, second = self.use(left).within(SUM), self.use(right).within(SUM)
             if not value.type.is_vector:
                 return Text(f"__builtin_isunordered({first}, {second})", ATOM)
-            return self._converted(value.type, Text(f"({first} != {first}) | ({second} != {second})", BINARY))
+            tests = [f"({text} != {text})" for text in dict.fromkeys([first, second])]
+            return self._converted(value.type, Text(" | ".join(tests), BINARY))
         relation = _NEGATED[_RELATIONS[op]] if negated else _RELATIONS[op]
         if (
             left.op is ops.SIGN_MASK

@@ -13,6 +13,21 @@ from asmx.ir.portable.types import I64, INTEGERS, Type, vector
 if TYPE_CHECKING:
     from asmx.backends.c.prelude import Prelude
 
+
+def _by_compiler(clang: str, gcc: str) -> str:
+    return f"#ifdef __clang__\n{clang}\n#else\n{gcc}\n#endif"
+
+
+def _extreme(type: str, relation: str) -> str:
+    clang = f"{type} first = ({type})(x {relation} y);\nx = (x & first) | (y & ~first);"
+    gcc = f"for (int i = 0; i < $LANES; i++) x[i] = x[i] {relation} y[i] ? x[i] : y[i];"
+    return f"{type} x = ({type})a, y = ({type})b;\n{_by_compiler(clang, gcc)}\nreturn ($T)x;"
+
+
+# Each compiler makes one vector instruction of one of these forms, and very slow code of the other.
+_BY_LANE: Final = _by_compiler(
+    "return ($T){$EVERY};", "$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = $LANE;\nreturn r;"
+)
 _SCALAR: Final = {
     ops.UMIN: "return a < b ? a : b;",
     ops.UMAX: "return a > b ? a : b;",
@@ -61,16 +76,16 @@ _VECTOR: Final = {
     ops.FSUB: "return ($T)(($S)a ^ ~$MAX);",
     ops.INSERT: "a[b] = c;\nreturn a;",
     ops.SPLAT: "return ($T){$COPIES};",
-    ops.PERMUTE: (
-        "#ifdef __clang__\n$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = a[b[i] % $LANES];\nreturn r;\n"
-        "#else\nreturn __builtin_shuffle(a, b);\n#endif"
-    ),
+    ops.PERMUTE: _by_compiler("return __builtin_shufflevector(a, b);", "return __builtin_shuffle(a, b);"),
+    ops.UMIN: _extreme("$T", "<"),
+    ops.UMAX: _extreme("$T", ">"),
+    ops.SMIN: _extreme("$S", "<"),
+    ops.SMAX: _extreme("$S", ">"),
     ops.COMPARE_SWAP: (
         "unsigned __int128 *place = (unsigned __int128 *)a;\n"
         "return ($T)__sync_val_compare_and_swap(place, (unsigned __int128)b, (unsigned __int128)c);"
     ),
 }
-_BY_LANE: Final = "$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = $LANE;\nreturn r;"
 _HOLE: Final = re.compile(r"\$([A-Z]+|[a-z]+)")
 
 
@@ -115,9 +130,11 @@ def _fill(prelude: "Prelude", hole: str, op: Op, type: Type, args: list[Type]) -
         return prelude.type(type if hole == "T" else args[0])
     if hole in ("S", "SA"):
         return prelude.signed(type if hole == "S" else args[0])
-    if hole == "LANE":
+    if hole in ("LANE", "EVERY"):
         helper = prelude.helper(op, type.lane, [arg.lane for arg in args])
-        return f"{helper}({', '.join([f'{letter}[i]' for letter in 'abc'[: len(args)]])})"
+        call = f"{helper}({', '.join([f'{letter}[#]' for letter in 'abc'[: len(args)]])})"
+        indices = ["i"] if hole == "LANE" else [str(lane) for lane in range(type.lanes)]
+        return ",\n  ".join([call.replace("#", index) for index in indices])
     if hole == "select":
         return prelude.helper(ops.SELECT, type, [type, type, type])
     if hole in ("umin", "umax"):

@@ -10,7 +10,7 @@ from asmx.ir.portable import ops
 from asmx.ir.portable.bits import possible_ones
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I1, Type
+from asmx.ir.portable.types import I1, I8, Type, vector
 
 _BINARY: Final = {
     ops.ADD: "add", ops.SUB: "sub", ops.MUL: "mul", ops.AND: "and", ops.OR: "or", ops.XOR: "xor",
@@ -31,6 +31,7 @@ _INTRINSICS: Final = {
     ops.POPCOUNT: "ctpop", ops.BSWAP: "bswap", ops.SQRT: "sqrt", ops.FMA: "fma",
     ops.FLOOR: "floor", ops.CEIL: "ceil", ops.ROUND_TO_ZERO: "trunc", ops.ROUND_TO_EVEN: "nearbyint",
 }  # fmt: skip
+_LOOK_UP: Final = {"x86_64": "llvm.x86.ssse3.pshuf.b.128", "aarch64": "llvm.aarch64.neon.tbl1.v16i8"}
 
 
 class Arithmetic:
@@ -134,9 +135,16 @@ class Arithmetic:
         )
 
     def permute(self, value: Value, args: list[Any]) -> Any:
-        """LLVM has no variable shuffle, but its selectors know this pattern for one."""
+        """LLVM has no variable shuffle, but each target has an intrinsic for 16 bytes."""
         builder, result = self.builder, args[0]
         indices = builder.and_(args[1], self.unit.splat(value.args[1].type, value.type.lanes - 1))
+        if value.type is vector(I8, 16) and (
+            self.unit.machine == "aarch64" or self.unit.module.x86_level > 1
+        ):
+            type = TYPES[value.type]
+            return builder.call(
+                self.unit.intrinsic(_LOOK_UP[self.unit.machine], type, [type, type]), [args[0], indices]
+            )
         for lane in range(value.type.lanes):
             element = builder.extract_element(args[0], builder.extract_element(indices, INT(lane)))
             result = builder.insert_element(result, element, INT(lane))
