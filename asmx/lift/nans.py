@@ -197,7 +197,7 @@ class _Settler:
         cold, after = b.new_block("nan", cold=True), b.new_block()
         doubt = self._doubt(values)
         if doubt.op is not ops.CONST:
-            test = b.new_block()
+            test = b.new_block(cold=True)
             b.branch(doubt, test, after)
             b.switch_to(test)
         b.branch(_any_nan(b, values), cold, after)
