@@ -15,19 +15,32 @@ if TYPE_CHECKING:
 
 
 def _by_compiler(clang: str, gcc: str) -> str:
+    """Each makes one vector instruction of its own form, and very slow code of the other's."""
     return f"#ifdef __clang__\n{clang}\n#else\n{gcc}\n#endif"
 
 
 def _extreme(type: str, relation: str) -> str:
     clang = f"{type} first = ({type})(x {relation} y);\nx = (x & first) | (y & ~first);"
     gcc = f"for (int i = 0; i < $LANES; i++) x[i] = x[i] {relation} y[i] ? x[i] : y[i];"
+    return _on_copies(type, clang, gcc)
+
+
+def _high_half(type: str, wide: str) -> str:
+    clang = (
+        f"typedef {wide} wide __attribute__((__vector_size__(2 * sizeof a)));\n"
+        "wide product = __builtin_convertvector(x, wide) * __builtin_convertvector(y, wide);\n"
+        f"x = __builtin_convertvector(product >> $BITS, {type});"
+    )
+    gcc = f"for (int i = 0; i < $LANES; i++) x[i] = ({wide})x[i] * y[i] >> $BITS;"
+    return _on_copies(type, clang, gcc)
+
+
+def _on_copies(type: str, clang: str, gcc: str) -> str:
     return f"{type} x = ({type})a, y = ({type})b;\n{_by_compiler(clang, gcc)}\nreturn ($T)x;"
 
 
-# Each compiler makes one vector instruction of one of these forms, and very slow code of the other.
-_BY_LANE: Final = _by_compiler(
-    "return ($T){$EVERY};", "$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = $LANE;\nreturn r;"
-)
+_LOOP: Final = "$T r = a;\nfor (int i = 0; i < $LANES; i++) r[i] = $LANE;\nreturn r;"
+_BY_LANE: Final = _by_compiler("return ($T){$EVERY};", _LOOP)
 _SCALAR: Final = {
     ops.UMIN: "return a < b ? a : b;",
     ops.UMAX: "return a > b ? a : b;",
@@ -77,6 +90,8 @@ _VECTOR: Final = {
     ops.INSERT: "a[b] = c;\nreturn a;",
     ops.SPLAT: "return ($T){$COPIES};",
     ops.PERMUTE: _by_compiler("return __builtin_shufflevector(a, b);", "return __builtin_shuffle(a, b);"),
+    ops.UMULH: _high_half("$T", "$UWIDE"),
+    ops.SMULH: _high_half("$S", "$SWIDE"),
     ops.UMIN: _extreme("$T", "<"),
     ops.UMAX: _extreme("$T", ">"),
     ops.SMIN: _extreme("$S", "<"),
@@ -109,8 +124,10 @@ def define_any_sign(prelude: "Prelude", name: str, type: Type) -> str:
     word = INTEGERS[min(64, type.bits)]
     words = vector(word, type.bits // word.bits)
     signs = word.mask // type.mask << type.lane_bits - 1
-    merged = " | ".join([f"words[{index}]" for index in range(words.lanes)]) if words.is_vector else "words"
-    body = f"{prelude.type(words)} words = ({prelude.type(words)})a;\nreturn ({merged}) & {signs:#x};"
+    body = f"{prelude.type(words)} words = ({prelude.type(words)})a;\n"
+    if words.lanes == 4:
+        body += "words |= __builtin_shufflevector(words, words, 2, 3, 2, 3);\n"
+    body += f"return {'(words[0] | words[1])' if words.is_vector else 'words'} & {signs:#x};"
     return _function(prelude, name, I64, [type], body)
 
 
@@ -139,7 +156,7 @@ def _fill(prelude: "Prelude", hole: str, op: Op, type: Type, args: list[Type]) -
         return prelude.helper(ops.SELECT, type, [type, type, type])
     if hole in ("umin", "umax"):
         return prelude.helper(ops.UMIN if hole == "umin" else ops.UMAX, type, args)
-    wide = "__int128" if bits == 64 else "long" if bits == 32 else "int"
+    wide = "__int128" if bits == 64 else "long" if bits == 32 else "int" if bits == 16 else "short"
     return {
         "BITS": str(bits),
         "TOP": str(bits - 1),
