@@ -175,10 +175,16 @@ class Structure:
             self._close(start, depth)
             return self._go(block, second, work, exits, depth)
         middle = len(self.lines)
+        if middle - start <= 2 and not any(self.lines[start + 1 :]):
+            opposite = self.statements.expressions.condition(block.instructions[-1].args[0], not negated)
+            self.lines[start] = f"{'  ' * depth}if ({opposite.text}) {{"
+            self._arm(block, second, exits, depth + 1)
+            self._write(["}"], depth)
+            return True
         self._write(["} else {"], depth)
         self._arm(block, second, exits, depth + 1)
-        if len(self.lines) == middle + 1:
-            self.lines.pop()
+        if len(self.lines) - middle <= 2 and not any(self.lines[middle + 1 :]):
+            self.lines[middle] = ""
         self._write(["}"], depth)
         return True
 

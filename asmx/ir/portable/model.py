@@ -241,4 +241,4 @@ class Module:
 
 
 def slot_alignment(slot: Value) -> int:
-    return min(32, 1 << max(slot.number, 1).bit_length() - 1)
+    return min(16 if slot.number % 32 else 32, 1 << max(slot.number, 1).bit_length() - 1)

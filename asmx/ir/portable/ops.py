@@ -9,8 +9,8 @@ Leaves, which stand in no block and may be used anywhere in their function
   const        the bits n, never negative; a vector's lane 0 is lowest
   address      the address of `symbol` plus the signed n; for a thread-local, in the running thread
   parameter    parameter n
-  slot         the address of n uninitialised stack bytes, 32-byte aligned if n >= 32 and else aligned to
-               the largest power of two in n, that live until the function returns or tail-calls
+  slot         the address of n uninitialised stack bytes, which live until the function returns or
+               tail-calls. It is aligned to the largest power of two in n up to 16, or to 32 if that divides n
   on_aarch64   the i1 that says which machine runs the code: 1 on AArch64, 0 on x86-64
 
 Integers. The args and the result have one type. Only `and`, `or`, `xor`, `eq` and `ne` take i1.

@@ -147,6 +147,9 @@ def _shift(b: "Expressions", op: Op, value: Value, amount: Value) -> Value | Non
     if count < 0:
         if amount.op is ops.AND and (mask := uniform(amount.args[1])) >= 0 and mask % width == width - 1:
             return b.binary(op, value, amount.args[0])
+        narrow = amount.args[0] if amount.op is ops.ZEXT else amount
+        if narrow is not amount and narrow.op is ops.TRUNC and narrow.type is not I1:
+            return b.binary(op, value, b.resize(narrow.args[0], value.type))
         return None
     if count >= width:
         return b.binary(op, value, count % width)
