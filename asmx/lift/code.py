@@ -250,6 +250,7 @@ class Code:
             if run.ending == runs.NOWHERE:
                 continue
             run.is_entry = True
+            run.region.has_doubtful_labels |= not is_function
             keeps_place = addend != 0 or symbol in references.origins or self._ends_data(symbol, item)
             if not keeps_place:
                 self.pointed_to[symbol] = run

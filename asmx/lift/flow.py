@@ -5,10 +5,13 @@ its callers are looked at again.
 """
 
 from heapq import heappop, heappush
+from typing import Final
 
+from asmx.diagnostics import AsmxError, Problem
 from asmx.isa.instruction import NO_SYMBOL
 from asmx.lift import routines, runs
 from asmx.lift.code import Code
+from asmx.lift.image import Place
 from asmx.lift.locations import (
     CHANGED_BY_C,
     CHANGED_BY_KERNEL,
@@ -25,6 +28,10 @@ from asmx.lift.runs import Run
 from asmx.lift.system_calls import NEVER_RETURN
 from asmx.lift.tracing import Trace
 
+_AT_ENTRY: Final = (STACK, 0, 0)
+_FREE_COPIES: Final = 50_000
+_COPIES_PER_RUN: Final = 8
+
 
 class Flow:
     """`in_place` holds the entries that take their return address off the stack or leave the stack in
@@ -37,6 +44,8 @@ class Flow:
         self.by_entry: dict[Run, Routine] = {}
         self.routines: list[Routine] = []  # those that can be reached
         self._queue: list[tuple[int, int, Node]] = []
+        self._admitted: dict[Node, dict[Place, Run]] = {}
+        self._copies = 0
         self.roots = [self.routine(run) for run in roots]
 
     def routine(self, entry: Run) -> Routine:
@@ -44,7 +53,7 @@ class Flow:
         if routine is None:
             routine = self.by_entry[entry] = Routine(entry, len(self.by_entry), entry is self.code.start)
             saved = {} if routine.is_start else {0: OWN_RETURN}
-            routine.by_run[entry] = Node(routine, entry, {RSP: (STACK, 0, 0)}, EVERYTHING, saved)
+            routine.by_run[entry] = Node(routine, entry, {RSP: _AT_ENTRY}, EVERYTHING, saved)
             self._enqueue(routine.by_run[entry])
         return routine
 
@@ -54,10 +63,24 @@ class Flow:
 
     def settle(self) -> None:
         while self._queue:
-            node = heappop(self._queue)[2]
-            node.is_queued = False
-            self._visit(node)
+            while self._queue:
+                node = heappop(self._queue)[2]
+                node.is_queued = False
+                self._visit(node)
+            self._admit_labels()
         self._collect()
+
+    def _admit_labels(self) -> None:
+        """A jump with nothing pushed may be a tail call, and then the labels of a switch are not its targets.
+
+        So it waits for all else, and gets no label that is known to run at another depth.
+        """
+        for node, admitted in self._admitted.items():
+            for place, run in node.run.region.labels.items():
+                reached = node.routine.by_run.get(run)
+                if place not in admitted and (reached is None or reached.facts.get(RSP) in (None, _AT_ENTRY)):
+                    admitted[place] = run
+                    self._enqueue(node)
 
     def _enqueue(self, node: Node) -> None:
         """Callees come before their callers, and the runs of a routine in the order written."""
@@ -142,6 +165,7 @@ class Flow:
     def _flow_to(self, routine: Routine, run: Run, trace: Trace) -> Node:
         node = routine.by_run.get(run)
         if node is None:
+            self._spend(run)
             node = routine.by_run[run] = Node(routine, run, trace.facts, trace.intact, trace.saved)
             self._enqueue(node)
             return node
@@ -165,6 +189,15 @@ class Flow:
             self._enqueue(node)
         return node
 
+    def _spend(self, run: Run) -> None:
+        self._copies += 1
+        if self._copies > _FREE_COPIES + _COPIES_PER_RUN * self.code.run_count:
+            problem = Problem(
+                f"too many functions share this code: lifting would make over {_COPIES_PER_RUN} copies of the program",
+                "let functions jump only to the start of another, with nothing pushed",
+            )
+            raise AsmxError(self.code.program.diagnose(run.row, problem))
+
     def _callee(self, node: Node, entry: Run) -> Routine:
         callee = node.callee = self.routine(entry)
         callee.callers[node] = None
@@ -186,6 +219,7 @@ class Flow:
             return
         callee = self._callee(node, run.target)
         node.ending = routines.CALLS
+        node.number = _number_in_rax(trace)
         if callee.returns:
             trace.forget(callee.changes)
             trace.move_stack(callee.pops)
@@ -256,13 +290,16 @@ class Flow:
             self._lift_in_place(routine)
         routine.seekers[node] = None
         labels = routine.return_points
-        if run.ending != runs.RETURN or (top is not None and top <= 0):
+        if top == 0:
+            labels = {**self._admitted.setdefault(node, {}), **labels}
+        elif run.ending != runs.RETURN or (top is not None and top < 0):
             labels = {**run.region.labels, **labels}
         node.labels = list(labels)
         node.may_return = may_return and not routine.is_start
         targets: list[Run | None] = [self.code.transfer_to(each) for each in labels.values()]
-        stays_inside = run.region.is_compiled and (bool(labels) or node.may_return)
-        if top == 0 or not (stays_inside or node.may_return):
+        # With something left on the stack, every function that it might go to is lifted in place.
+        stays_inside = node.may_return or (bool(labels) and not run.region.has_doubtful_labels)
+        if top == 0 or not stays_inside:
             targets.append(self.code.tail_lookup(run))
         if node.may_return:
             self._returns(routine, trace, dropped)

@@ -48,6 +48,10 @@ def callee_top(node: Node) -> int | None:
     return node.top - WORD
 
 
+def _calls(node: Node) -> bool:
+    return node.ending in (routines.CALLS, routines.CALLS_LIBRARY) and not node.run.is_tail
+
+
 class _Frame:
     def __init__(self, routine: Routine) -> None:
         self.routine = routine
@@ -74,7 +78,8 @@ class _Frame:
         routine.is_dynamic = any(node.is_dynamic for node in routine.nodes)
         routine.escapes = bool(self.escapes)
         lowest = min([*[node.lowest for node in routine.nodes], *self.escapes])
-        if routine.escapes:
+        # Compiled code keeps nothing below %rsp if it calls.
+        if routine.escapes and not (routine.is_compiled and any(map(_calls, routine.nodes))):
             lowest -= RED_ZONE
         highest = max([offset + WORD for offset in self.escapes if offset >= 0], default=0)
         for access in self.accesses:

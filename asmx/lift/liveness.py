@@ -13,13 +13,15 @@ from asmx.lift.locations import (
     CHANGED_BY_C,
     CHANGED_BY_KERNEL,
     EVERYTHING,
+    FLOAT_ARGUMENTS,
+    INTEGER_ARGUMENTS,
     NONE,
     RAX,
     RESULTS,
     SYSCALL_ARGUMENTS,
     mask_of,
 )
-from asmx.lift.routines import KEEPS, Access, Node, Routine
+from asmx.lift.routines import KEEPS, STORES, Access, Node, Routine
 from asmx.lift.state import DIRECTION_LOCATION
 from asmx.lift.system_calls import argument_count
 
@@ -39,6 +41,7 @@ def possible_part(live: int) -> int:
 
 
 _ANY_RESULT: Final = surely(RESULTS)
+_ARGUMENTS: Final = mask_of(INTEGER_ARGUMENTS + FLOAT_ARGUMENTS)
 
 
 class Liveness:
@@ -103,7 +106,7 @@ class Liveness:
             # Compiled code expects nothing but results from a function that keeps to the convention.
             is_conventional = node.routine.is_compiled and callee.is_compiled
             self.want(callee, live & (surely(sure_part(live)) | _ANY_RESULT) if is_conventional else live)
-            return live & ~surely(callee.changes) | callee.inputs
+            return live & ~surely(callee.changes) | callee.inputs & ~surely(unused_arguments(node))
         if node.ending == routines.CALLS_KERNEL:
             arguments = mask_of([RAX, *SYSCALL_ARGUMENTS[: argument_count(node.number)]])
             return live & ~surely(CHANGED_BY_KERNEL) | surely(arguments)
@@ -112,6 +115,19 @@ class Liveness:
             arguments = mask_of([location for location, _ in plan.arguments if location != NONE])
             return live & ~surely(CHANGED_BY_C) | (surely(arguments) if plan.exact else arguments)
         return live
+
+
+def unused_arguments(node: Node) -> int:
+    """A variadic callee keeps all its vector registers, but %al says how many of them are arguments."""
+    callee = node.callee
+    assert callee is not None
+    if node.number == NONE or not _is_variadic(callee) or sure_part(callee.inputs) >> RAX & 1 == 0:
+        return 0
+    return mask_of(FLOAT_ARGUMENTS[node.number :]) & ~sure_part(callee.inputs)
+
+
+def _is_variadic(routine: Routine) -> bool:
+    return routine.is_compiled and routine.is_open
 
 
 def unread_results(routine: Routine) -> int:
@@ -129,6 +145,18 @@ def unread_results(routine: Routine) -> int:
     return unread & RESULTS
 
 
+def _spilled_arguments(node: Node) -> dict[int, int]:
+    """By position: the registers that a variadic function keeps, not knowing if they are arguments."""
+    stores = {each.position for each in node.accesses if each.how == STORES}
+    intact = node.intact & _ARGUMENTS
+    spilled: dict[int, int] = {}
+    for position, action in enumerate(node.run.actions):
+        if position in stores:
+            spilled[position] = action.values & intact
+        intact &= ~action.writes
+    return spilled
+
+
 def _summarise(node: Node) -> None:
     """A save whose slot is only ever restored reads its register only if the restored value is read."""
     elided = node.routine.elided
@@ -138,9 +166,10 @@ def _summarise(node: Node) -> None:
     reads = kills = 0
     restores: list[tuple[int, int]] = []
     actions = node.run.actions
+    spilled = _spilled_arguments(node) if _is_variadic(node.routine) else {}
     for position in range(len(actions) - 1, -1, -1):
         action = actions[position]
-        read = action.reads | action.sure << _SURE
+        read = action.reads | (action.sure & ~spilled.get(position, 0)) << _SURE
         access = kept.get(position) if kept else None
         if access is not None and access.target == NONE:
             read &= ~surely(1 << access.register)

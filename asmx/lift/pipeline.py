@@ -167,7 +167,7 @@ def _sharing(flow: Flow) -> int:
     if code.decoded.is_atomic or not names.isdisjoint(_THREAD_FUNCTIONS):
         return sharing.BY_THREADS
     has_handlers = not names.isdisjoint(_SIGNAL_FUNCTIONS) or any(
-        node.number == _RT_SIGACTION for node in nodes
+        node.ending == routines.CALLS_KERNEL and node.number == _RT_SIGACTION for node in nodes
     )
     return sharing.BY_SIGNALS if has_handlers else sharing.UNWATCHED
 

@@ -85,7 +85,7 @@ class Node:
         self.callee: Routine | None = None
         self.plan: CallPlan | None = None
         self.words = 0  # of the stack, that it passes to a library
-        self.number = NONE  # of the system call, if that is known
+        self.number = NONE  # in %rax at a call or a system call, if that is known
         self.table: Fact | None = None
         self.labels: list[tuple[int, int]] = []
         self.may_return = False  # it SEEKS, and returns if the stack is back where it started

@@ -28,6 +28,7 @@ class Region:
     def __init__(self) -> None:
         self.labels: dict[Place, Run] = {}  # where its computed jumps may go
         self.has_computed_jump = False
+        self.has_doubtful_labels = False  # they might be functions, and are found by a lookup
         # It has a size and unwind directives and is not AsmX, so it keeps to the System V convention.
         self.is_compiled = False
         self.is_framed = False

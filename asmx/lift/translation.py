@@ -10,7 +10,7 @@ from asmx.lift.actions import Action
 from asmx.lift.context import Context
 from asmx.lift.frames import WORD
 from asmx.lift.library_calls import call_library
-from asmx.lift.liveness import possible_part
+from asmx.lift.liveness import possible_part, unused_arguments
 from asmx.lift.locations import (
     CHANGED_BY_KERNEL,
     RAX,
@@ -169,6 +169,7 @@ class Translation:
         assert callee is not None
         is_tail = node.ending == routines.TAIL_CALLS
         function = self.context.functions[callee]
+        machine.forget(unused_arguments(node) & callee.inputs & ~node.live_after)
         args = [machine.get(location) for location in parameters_in(possible_part(callee.inputs))]
         top = machine.general(RSP)
         if callee.is_borrower:
