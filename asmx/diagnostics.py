@@ -52,6 +52,10 @@ class AsmxError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class AsmxWarning(UserWarning):
+    """How the Python API passes on a warning; its one argument is the Diagnostic."""
+
+
 class Problem(Exception):
     """A fault found by code that does not know its place; the caller that does makes it a Diagnostic.
 

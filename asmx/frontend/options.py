@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from mypy_extensions import mypyc_attr
 
+
+@mypyc_attr(allow_interpreted_subclasses=True)
 class SourceOptions:
     """`definitions` are `NAME=VALUE` or `NAME`, as after `-D`."""
 
@@ -11,13 +14,15 @@ class SourceOptions:
         *,
         machine: str = "x86_64",
         pie: bool = True,
+        shared: bool = False,
         definitions: Sequence[str] = (),
         include_directories: Sequence[str] = (),
         libraries: Sequence[str] = (),
         library_directories: Sequence[str] = (),
     ) -> None:
         self.machine = machine
-        self.pie = pie
+        self.pie = pie or shared
+        self.shared = shared
         self.definitions = definitions
         self.include_directories = include_directories
         self.libraries = libraries

@@ -37,7 +37,7 @@ class Source:
                 starts = append(starts, newline + 1)
                 newline = self.text.find(b"\n", newline + 1)
             self._line_starts = starts
-        return bisect_right(self._line_starts, offset) - 1
+        return bisect_right(memoryview(self._line_starts), offset) - 1
 
     def line_span(self, offset: int) -> tuple[int, int]:
         end = self.text.find(b"\n", offset)

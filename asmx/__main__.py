@@ -1,0 +1,3 @@
+from asmx.cli import main
+
+main()

@@ -1,0 +1,295 @@
+"""The pipeline: read, then assemble or lift and generate, then link. Each stage is imported when reached."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
+
+from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.frontend.files import read_file
+from asmx.frontend.load import load
+from asmx.options import HOST, Options
+from asmx.resources import read_resource
+
+if TYPE_CHECKING:
+    from asmx.backends.x86_64.assembler import Assembly
+    from asmx.elf.linker import Image
+    from asmx.elf.objects import ObjectFile
+    from asmx.elf.options import LinkOptions
+    from asmx.elf.reader import Input
+    from asmx.ir.portable.model import Module
+    from asmx.ir.program import Program
+
+__all__ = ["File", "Options", "build", "build_image", "read_files", "run"]
+
+ASSEMBLY: Final = "assembly"
+BRAINFUCK: Final = "Brainfuck"
+BYTECODE: Final = "bytecode"
+LINKER_INPUT: Final = "linker input"
+_KINDS: Final = {
+    ".asmx": ASSEMBLY, ".s": ASSEMBLY, ".b": BRAINFUCK, ".bf": BRAINFUCK, ".vvmc": BYTECODE,
+    ".o": LINKER_INPUT, ".a": LINKER_INPUT, ".so": LINKER_INPUT,
+}  # fmt: skip
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+
+class Built(NamedTuple):
+    """A linked program, and the assembled source that it was made of."""
+
+    image: Image
+    units: list[tuple[Program, Assembly]]
+
+
+def kind_of(name: str) -> str:
+    extension = ".so" if ".so." in os.path.basename(name) else os.path.splitext(name)[1].lower()
+    if extension not in _KINDS:
+        hint = f"the extension picks the language: {', '.join(_KINDS)}"
+        raise AsmxError(Diagnostic(f"cannot tell what kind of file `{name}` is", hint=hint))
+    return _KINDS[extension]
+
+
+def read_files(paths: Sequence[str]) -> list[File]:
+    try:
+        return [File(path, read_file(path)) for path in paths]
+    except Problem as problem:
+        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
+
+
+def build(files: Sequence[File], options: Options) -> bytes:
+    """What `options.emit` asks for."""
+    if options.emit == "listing":
+        return _listing(files, options)
+    if options.emit in ("c", "llvm", "ir"):
+        return _portable_text(files, options).encode()
+    if options.backend == "c":
+        return _build_through_c(files, options)
+    if options.emit != "obj":
+        return build_image(files, options).image.data
+    from asmx.elf.writer import write_object
+
+    inputs, _, _ = generate(files, options)
+    options.on_stage("write")
+    if len(files) > 1 or kind_of(files[0].name) == LINKER_INPUT:
+        from asmx.elf.combine import combine
+
+        return write_object(combine(inputs, options.machine))
+    return write_object(_objects(inputs)[0])
+
+
+def build_image(files: Sequence[File], options: Options, extra: Sequence[Input] = ()) -> Built:
+    from asmx.elf.linker import link_image
+
+    inputs, libraries, units = generate(files, options)
+    options.on_stage("link")
+    inputs += extra
+    if options.emit != "shared":
+        defined = {name for each in _objects(inputs) for name in each.global_definitions()}
+        if b"_start" not in defined:
+            if b"main" not in defined and len(_objects(inputs)) == len(inputs):
+                hint = "add `@fn main { ... }`, or make an object with `--emit obj`"
+                raise AsmxError(Diagnostic(f"`{files[0].name}` has no `main` to start at", hint=hint))
+            if any(file.name.lower().endswith((".s", ".o", ".a")) for file in files):
+                libraries.append("c")
+            libraries += ["c"] * bool(libraries)
+            inputs.append(_start_object(bool(libraries), options))
+    return Built(link_image(inputs, link_options(libraries, options)), units)
+
+
+def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> NoReturn:
+    """Gives this process over to the program."""
+    argv = [files[0].name, *arguments]
+    if options.machine != HOST:
+        hint = "build it with --release, and run that there or under qemu"
+        raise AsmxError(Diagnostic(f"a program for {options.machine} cannot run on this {HOST} machine", hint=hint))
+    if options.backend == "llvm" or (options.backend == "native" and HOST != "x86_64"):
+        from asmx.backends.llvm.running import run as run_in_process
+
+        module = _module(files, options, HOST)
+        options.on_stage("run")
+        run_in_process([module], argv, _linker_inputs(files), options.libraries, options.library_directories)
+    if options.backend == "native":
+        run_native(files, options, argv)
+    from asmx.elf.execute import execute
+
+    image = build(files, options)
+    options.on_stage("run")
+    execute(image, argv)
+
+
+def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+    from asmx.elf.execute import execute
+
+    image = build_image(files, options).image
+    options.on_stage("run")
+    execute(image.data, argv)
+
+
+def generate(files: Sequence[File], options: Options) -> tuple[list[Input], list[str], list[tuple[Program, Assembly]]]:
+    """What the linker needs, the libraries that the sources name, and what was assembled."""
+    if options.backend == "native" and options.machine == "x86_64":
+        from asmx.backends.x86_64.assembler import assemble
+
+        inputs: list[Input] = []
+        units = []
+        for file in files:
+            if kind_of(file.name) == LINKER_INPUT:
+                inputs += _linker_inputs([file])
+            else:
+                program = _program(file, options)
+                options.on_stage("assemble")
+                units.append((program, assemble(program, options.debug)))
+                inputs.append(units[-1][1].object)
+        return inputs, [*(name for program, _ in units for name in program.libraries), *options.libraries], units
+    if options.debug:
+        raise AsmxError(Diagnostic("-g needs the native backend and x86_64, or `--backend c`"))
+    module = _module(files, options, options.machine)
+    libraries = [*module.libraries, *options.libraries]
+    options.on_stage("generate")
+    if options.backend == "llvm":
+        from asmx.backends.llvm.native import compile_object
+        from asmx.elf.reader import read_object
+
+        made = read_object(files[0].name, compile_object(module, options.machine))
+        libraries.append("c")
+    else:
+        from asmx.backends.aarch64 import compile_module
+
+        made = compile_module(module)
+    return [made, *_linker_inputs(files)], libraries, []
+
+
+def link_options(libraries: Sequence[str], options: Options) -> LinkOptions:
+    from asmx.elf.options import LinkOptions
+
+    return LinkOptions(
+        options.machine,
+        shared=options.emit == "shared",
+        pie=options.pie,
+        libraries=list(dict.fromkeys(libraries)),
+        optional_libraries=["c", "m"] if libraries else [],
+        directories=options.library_directories,
+        soname=options.soname,
+    )
+
+
+def _objects(inputs: Sequence[Input]) -> list[ObjectFile]:
+    from asmx.elf.objects import ObjectFile
+
+    return [each for each in inputs if isinstance(each, ObjectFile)]
+
+
+def _linker_inputs(files: Sequence[File]) -> list[Input]:
+    from asmx.elf.reader import parse_input, problems_as_errors
+
+    with problems_as_errors():
+        return [parse_input(name, memoryview(data)) for name, data in files if kind_of(name) == LINKER_INPUT]
+
+
+def _start_object(libc: bool, options: Options) -> ObjectFile:
+    if options.machine == "aarch64":
+        from asmx.backends.aarch64.start import start_object
+
+        return start_object(libc)
+    from asmx.backends.x86_64.assembler import assemble
+
+    name = "start_libc.asmx" if libc else "start.asmx"
+    return assemble(load([(name, read_resource("runtime/" + name))])).object
+
+
+def _load(files: Sequence[File], options: Options) -> Program:
+    options.on_stage("read")
+    program = load(files, options)
+    options.dependencies += program.dependencies
+    for warning in program.warnings:
+        options.on_warning(warning)
+    return program
+
+
+def _program(file: File, options: Options) -> Program:
+    """The x86-64 instructions of one file."""
+    if kind_of(file.name) == ASSEMBLY:
+        return _load([file], options)
+    from asmx.backends.codegen.x86_64 import select
+
+    module = _module([file], options, "x86_64")
+    options.on_stage("generate")
+    return select(module)
+
+
+def _module(files: Sequence[File], options: Options, machine: str = "") -> Module:
+    """The optimised portable IR of all the sources; for one machine, or for any."""
+    from asmx.ir.portable import optimize
+
+    sources = [file for file in files if kind_of(file.name) != LINKER_INPUT]
+    kinds = {kind_of(file.name) for file in sources}
+    if kinds == {ASSEMBLY}:
+        from asmx.backends.x86_64.assembler import assemble
+        from asmx.lift import lift
+
+        program = _load(sources, options)
+        options.on_stage("lift")
+        module = lift(program, assemble(program))
+        if not machine:
+            return module
+    elif kinds == {BRAINFUCK} and len(sources) == 1:
+        from asmx.frontend.brainfuck import translate
+
+        options.on_stage("read")
+        module = translate(sources[0].name, sources[0].data, options.tape_size, options.eof)
+    else:
+        raise AsmxError(Diagnostic("this needs assembly sources, or one Brainfuck program"))
+    options.on_stage("optimise")
+    optimize(module, machine)
+    return module
+
+
+def _require_sources(files: Sequence[File], options: Options) -> None:
+    for file in files:
+        if kind_of(file.name) == LINKER_INPUT:
+            raise AsmxError(Diagnostic(f"`{file.name}` is not source, so `--emit {options.emit}` cannot show it"))
+
+
+def _listing(files: Sequence[File], options: Options) -> bytes:
+    from asmx.backends.x86_64.listing import render
+
+    _require_sources(files, options)
+    programs = [_program(file, options) for file in files]
+    options.on_stage("write")
+    return "".join([render(program) for program in programs]).encode()
+
+
+def _portable_text(files: Sequence[File], options: Options) -> str:
+    _require_sources(files, options)
+    module = _module(files, options, options.machine if options.emit == "llvm" else "")
+    options.on_stage("write")
+    if options.emit == "llvm":
+        from asmx.backends import llvm
+
+        return llvm.render(module, options.machine)
+    if options.emit == "c":
+        from asmx.backends import c
+
+        return c.render(module)
+    from asmx.ir.portable import text
+
+    return text.render(module)
+
+
+def _build_through_c(files: Sequence[File], options: Options) -> bytes:
+    from asmx.backends.c.build import build as build_c
+
+    if options.machine != HOST and not os.environ.get("CC"):
+        raise AsmxError(Diagnostic(f"`--backend c` for {options.machine} needs a cross compiler in $CC"))
+    module = _module(files, options)
+    options.on_stage("compile C")
+    arguments = [os.path.abspath(name) for name, _ in files if kind_of(name) == LINKER_INPUT]
+    arguments += ["-g"] * options.debug + ["-no-pie"] * (not options.pie and options.emit == "exe")
+    for directory in map(os.path.abspath, options.library_directories):
+        arguments += ["-L" + directory, "-Xlinker", "-rpath", "-Xlinker", directory]
+    arguments += ["-l" + name for name in options.libraries if options.emit != "obj"]
+    return build_c([module], "executable" if options.emit == "exe" else options.emit, arguments)
