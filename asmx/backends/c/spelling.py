@@ -19,9 +19,10 @@ argc argv envp returned unlikely variadic
 """
 _RESERVED: Final = frozenset((_KEYWORDS + _OWN_WORDS).split())
 # Our types, and the helpers and macros that are named after them.
-_OWN_PATTERN: Final = re.compile(r"(\w+_)?[uifUF](8|16|32|64)(x\d+)?|asmx_\w+|results_\d+")
+_OWN_PATTERN: Final = re.compile(r"(\w+_)?[uifUF](8|16|32|64)(x\d+)?|asmx_\w+|(results)?_\d+")
 _COMPILER_WORD: Final = re.compile(
-    r"_[A-Z]\w*|__\w+__|__(builtin_\w+|asm|attribute|const|inline|int128|thread)"
+    r"_(?!Exit)[A-Z][A-Za-z0-9]*|_[A-Z0-9_]*[A-Z][A-Z0-9_]*|_(Static|Thread|Float)\w+"
+    r"|__\w+__|__(builtin_\w+|asm|attribute|const|inline|int128|linux|restrict|thread|unix|x86_64|amd64)"
 )
 _NOT_IN_NAMES: Final = re.compile(r"\W", re.ASCII)
 _ESCAPES: Final = {code: f"\\{code:03o}" for code in [*range(32), *range(127, 256)]} | {
@@ -46,6 +47,7 @@ def is_usable(name: str) -> bool:
 
 
 def comment(text: str) -> str:
+    text = text.encode(errors="replace").decode()
     return "/* " + text.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ? ") + " */"
 
 

@@ -35,7 +35,7 @@ class Unit:
         self.hosted = Hosted(module)
         self.module = self.hosted.module
         self.machine = machine
-        self.llvm = ir.Module(printable(module.name).replace('"', "'"), ir.Context())
+        self.llvm = ir.Module(ascii(module.name)[1:-1].replace('"', "'"), ir.Context())
         self.llvm.triple = TRIPLES[machine]
         self.globals: dict[Symbol, Any] = {}
         self._namer = Namer(".")
