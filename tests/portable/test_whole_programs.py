@@ -18,28 +18,16 @@ from tests.support.hosted_runs import WAYS, run
 from tests.support.linking import tool
 
 AWKWARD_NAMES = [
-    "int",
-    "memcpy",
-    "strlen",
-    "abs",
-    "u64",
-    "linux",
-    "a.b",
-    "llvm.x",
-    ".data",
-    "9",
-    "",
-    "é",
-    '"*/\\',
-    "__asm__",
-]
+    "int", "memcpy", "strlen", "abs", "u64", "linux", "a.b", "llvm.x", ".data", "_0",
+    "_Bool", "_LP64", "_IO_x", "9", "", "é", '"*/\\', "__asm__",
+]  # fmt: skip
 
 
 class Program:
     """Collects checks in `main`; each prints a number, which must be the one given."""
 
     def __init__(self):
-        self.module = Module("odd */ ??/ name\\")
+        self.module = Module("odd */ ??/ name\udcff\\")
         self.b = self.function("main", [I32, I64], [I32], exported=True)
         self.expected = []
 
