@@ -193,7 +193,7 @@ class Flow:
         self._copies += 1
         if self._copies > _FREE_COPIES + _COPIES_PER_RUN * self.code.run_count:
             problem = Problem(
-                f"too many functions share this code: lifting would make over {_COPIES_PER_RUN} copies of the program",
+                f"too many functions share this code: lifting it takes over {_COPIES_PER_RUN} copies",
                 "let functions jump only to the start of another, with nothing pushed",
             )
             raise AsmxError(self.code.program.diagnose(run.row, problem))

@@ -19,6 +19,9 @@ WORD: Final = 8
 _FORWARDED_WORDS: Final = 8
 _UNTRACKED_WORDS: Final = 16
 _MAX_RUN: Final = 512  # the most words in a row that are taken for arguments
+# Each value may need a phi in each block, so a huge function keeps only its busiest slots out of memory.
+_MIN_VALUES: Final = 32
+_VALUE_BUDGET: Final = 50_000
 _NO_LIMIT: Final = -(1 << 62)
 
 
@@ -173,7 +176,9 @@ class _Frame:
             by_offset.setdefault(access.offset, []).append(access)
         routine.promoted, routine.elided = {}, set()
         distrusts = False
-        for offset, size in self._separate_slots(by_offset):
+        slots = sorted(self._separate_slots(by_offset), key=lambda slot: -len(by_offset[slot[0]]))
+        most = max(_MIN_VALUES, _VALUE_BUDGET // len(routine.nodes))
+        for offset, size in slots:
             accesses = by_offset[offset]
             kept = [access for access in accesses if access.how & KEEPS]
             is_private = len(kept) == len(accesses) and offset in self.restored
@@ -182,7 +187,7 @@ class _Frame:
                 untrusted.discard(offset)
             if routine.is_dynamic or offset in exposed or offset in untrusted or (escapes and not is_private):
                 continue
-            if any(access.how & STORES for access in accesses):
+            if len(routine.promoted) < most or is_private:
                 routine.promoted[offset] = size
                 if len(kept) == len(accesses):
                     routine.elided.add(offset)

@@ -7,10 +7,10 @@ in memory bounds the loops and the recursion.
 import random
 
 _REGISTERS = [
-    ("rax", "eax", "ax", "al"), ("rcx", "ecx", "cx", "cl"), ("rdx", "edx", "dx", "dl"), ("rbx", "ebx", "bx", "bl"),
-    ("rsi", "esi", "si", "sil"), ("rdi", "edi", "di", "dil"),
+    *[(f"r{n}x", f"e{n}x", f"{n}x", f"{n}l") for n in "acdb"],
+    *[(f"r{n}", f"e{n}", n, f"{n}l") for n in ("si", "di")],
     *[(f"r{n}", f"r{n}d", f"r{n}w", f"r{n}b") for n in (8, 11, 12, 13)],
-]  # fmt: skip
+]
 _SUFFIXES = "qlwb"
 _CONDITIONS = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "l", "ge", "le", "g"]
 _VECTORS = (0, 1, 9)
@@ -130,6 +130,7 @@ class _Function:
     def ending(self, block):
         rng = self.rng
         later = [f".L{self.number}_{each}" for each in range(block + 1, self.blocks + 1)]
+        earlier = f".L{self.number}_{rng.randrange(block + 1)}"
         table, done = self.label(), self.label()
         targets = [rng.choice(later) for _ in range(4)]
         entries = rng.choice(
@@ -150,7 +151,7 @@ class _Function:
             "",
             f"j{rng.choice(_CONDITIONS)} {rng.choice(later)}",
             f"j{rng.choice(_CONDITIONS)} {rng.choice(later)}",
-            f"j{rng.choice(_CONDITIONS)} {done}\ndecl fuel(%rip)\njns .L{self.number}_{rng.randrange(block + 1)}\n{done}:",
+            f"j{rng.choice(_CONDITIONS)} {done}\ndecl fuel(%rip)\njns {earlier}\n{done}:",
             f"j{rng.choice(_CONDITIONS)} {done}\n{self.leaving()}\n{done}:",
             "\n".join([switch, "jmp *%r14", section, ".balign 8", table + ":", *entries, ".text"]),
         ])  # fmt: skip
