@@ -88,6 +88,13 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
     return transfer
 
 
+def _refuse_bare_text(name: str, sort: i64) -> None:
+    """A bare name is its memory, but whoever passes a string hardly means its first byte."""
+    if sort < sorts.STATIC or sorts.element_size(sort) <= 1:
+        hint = f"write `&{name}` for its address, or `{name}+0` for what is at its start"
+        raise Problem(f"`{name}` alone is ambiguous as an argument", hint, name)
+
+
 class _ArgumentReader:
     def __init__(self, unit: AsmxUnit, sections: Sections, row: i64) -> None:
         self.unit = unit
@@ -137,8 +144,10 @@ class _ArgumentReader:
         if operand.form != MEMORY and value.name == 0:
             return self._constant(value, wanted)
         sort = i64(unit.scope.sort[value.name])
-        if operand.form == BARE and not is_scalar(sort) and (sort != sorts.SYMBOL or unit.scope.details[value.name]):
+        if operand.form == BARE and sort < sorts.STATIC and (sort != sorts.SYMBOL or unit.scope.details[value.name]):
             return self._matched(address_of(unit, operand, value, self.row), _U64, wanted)
+        if operand.form == BARE and isinstance(operand.value, nodes.Name) and not is_scalar(sort) and not unit.intel:
+            _refuse_bare_text(unit.text(value.name), sort)
         source = resolve_place(unit, operand, value, self.row)
         if not isinstance(source, Memory):
             return self._matched(source, _U64, wanted)
