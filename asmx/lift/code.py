@@ -178,9 +178,9 @@ class Code:
                 run.rows.append(row)
                 run.actions.append(action)
                 run.reads |= action.reads
-                if action.kind == actions.JUMP and action.symbol == NO_SYMBOL:
-                    region.has_computed_jump = True
                 if action.kind >= actions.FAULT:
+                    region.has_computed_jump |= run.computes_its_jump()
+                    region.has_computed_call |= action.kind == actions.CALL and action.symbol == NO_SYMBOL
                     run = None
 
     def _regions(self, listing: Listing, by_name: dict[str, Region]) -> dict[int, Region]:
@@ -246,6 +246,11 @@ class Code:
             is_function = addend == 0 and self._is_function(symbol)
             if not is_function and run.region.has_computed_jump and (addend or self._is_inner(symbol, run)):
                 run.region.labels[place] = run
+                may_be_called = run.region.has_computed_call and not run.region.is_compiled
+                if may_be_called and symbol in self.decoded.named and run.actions:
+                    run.is_entry = True
+                    self.pointers.append((NO_SYMBOL, place))
+                    cases.append(run)
                 continue
             if run.ending == runs.NOWHERE:
                 continue

@@ -290,15 +290,16 @@ class Flow:
             self._lift_in_place(routine)
         routine.seekers[node] = None
         labels = routine.return_points
+        is_plain_return = may_return and run.ending == runs.RETURN and not run.computes_its_jump()
         if top == 0:
             labels = {**self._admitted.setdefault(node, {}), **labels}
-        elif run.ending != runs.RETURN or (top is not None and top < 0):
+        elif not is_plain_return:
             labels = {**run.region.labels, **labels}
         node.labels = list(labels)
         node.may_return = may_return and not routine.is_start
         targets: list[Run | None] = [self.code.transfer_to(each) for each in labels.values()]
         # With something left on the stack, every function that it might go to is lifted in place.
-        stays_inside = node.may_return or (bool(labels) and not run.region.has_doubtful_labels)
+        stays_inside = is_plain_return or top == 8 or (bool(labels) and not run.region.has_doubtful_labels)
         if top == 0 or not stays_inside:
             targets.append(self.code.tail_lookup(run))
         if node.may_return:

@@ -96,6 +96,8 @@ class _Frame:
                 if top is not None and node.words:
                     self.pinned.append((top + WORD, top + WORD + WORD * node.words))
                     highest = max(highest, self.pinned[-1][1])
+        if routine.pops < 0:
+            self.pinned.append((routine.pops, 0))  # results that it leaves on the stack
         routine.lowest = lowest
         routine.reach = max(routine.reach, highest)
         routine.is_open |= routine.is_dynamic or any(offset >= 0 for offset in self.escapes)

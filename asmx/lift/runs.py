@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from asmx.isa.instruction import NO_SYMBOL
+from asmx.lift import actions
 from asmx.lift.actions import Action
 from asmx.lift.image import Place
 
@@ -28,6 +30,7 @@ class Region:
     def __init__(self) -> None:
         self.labels: dict[Place, Run] = {}  # where its computed jumps may go
         self.has_computed_jump = False
+        self.has_computed_call = False
         self.has_doubtful_labels = False  # they might be functions, and are found by a lookup
         # It has a size and unwind directives and is not AsmX, so it keeps to the System V convention.
         self.is_compiled = False
@@ -55,6 +58,12 @@ class Run:
         self.is_entry = False
         self.is_past_end = False  # of a transfer: it leaves a function of a stated size by falling out
         self.reads = 0
+
+    def computes_its_jump(self) -> bool:
+        """A `ret` right after a push is a jump too."""
+        kinds = [action.kind for action in self.actions[-2:]]
+        is_indirect = kinds[-1:] == [actions.JUMP] and self.actions[-1].symbol == NO_SYMBOL
+        return is_indirect or kinds == [actions.PUSH, actions.RETURN]
 
 
 class Table:

@@ -223,6 +223,9 @@ class Translation:
         pointer = b.get(self.pointer)
         dropped = node.run.actions[-1].number if is_return and node.run.actions else 0
         machine.set_general(RSP, b.add(machine.general(RSP), dropped))
+        # Only a routine that is seen to touch its return address is given one.
+        if node.may_return and not self.routine.reads_return_address:
+            self._return_if_back(node, dropped)
         # The labels of a section lie in one object, and so one switch tells them apart.
         by_object: dict[Symbol, dict[int, Block]] = {}
         for place, successor in zip(node.labels, node.successors, strict=False):
@@ -232,18 +235,21 @@ class Translation:
             others = b.new_block()
             b.switch(b.sub(pointer, b.address(symbol)), cases, others)
             machine.switch_to(others, sealed=True)
-        if node.may_return:
-            is_back = b.eq(machine.general(RSP), machine.stack_address(WORD + dropped))
-            back, others = b.new_block(), b.new_block()
-            b.branch(is_back, back, others)
-            machine.switch_to(back, sealed=True)
-            self.return_(node)
-            machine.switch_to(others, sealed=True)
+        if node.may_return and self.routine.reads_return_address:
+            self._return_if_back(node, dropped)
         if len(node.successors) > len(node.labels):
             b.jump(self.blocks[node.successors[-1]])
         else:
             b.trap(ops.SIGSEGV)
             b.unreachable()
+
+    def _return_if_back(self, node: Node, dropped: int) -> None:
+        b, machine = self.b, self.machine
+        back, others = b.new_block(), b.new_block()
+        b.branch(b.eq(machine.general(RSP), machine.stack_address(WORD + dropped)), back, others)
+        machine.switch_to(back, sealed=True)
+        self.return_(node)
+        machine.switch_to(others, sealed=True)
 
     def look_up(self, node: Node) -> None:
         b = self.b

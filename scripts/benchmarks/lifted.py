@@ -79,9 +79,8 @@ def lifting_speeds():
             f"{name:24}" + "".join(f"{lines_per_second(text, 'x.asmx'):10,.0f}" for text in texts), flush=True
         )
     for build in ("gcc-O0", "gcc-O2"):
-        print(
-            f"{'images, ' + build:24}{lines_per_second(assembly_of(PROGRAMS['images'][0], build), 'x.s'):10,.0f}"
-        )
+        text = assembly_of(PROGRAMS["images"][0], build)
+        print(f"{'images, ' + build:24}{lines_per_second(text, 'x.s'):10,.0f}")
 
 
 if __name__ == "__main__":
