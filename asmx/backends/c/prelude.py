@@ -35,7 +35,7 @@ _CLANG_WARNINGS: Final = [
 _GCC_WARNINGS: Final = [
     "pragmas", "builtin-declaration-mismatch", "array-bounds", "stringop-overflow", "uninitialized",
     "maybe-uninitialized", "infinite-recursion", "psabi", "tautological-compare", "type-limits",
-    "bool-compare",
+    "bool-compare", "bool-operation", "int-in-bool-context",
     "sign-compare",  # gcc turns `byte ^ 0xff` into `~byte`, and then warns of that
 ]  # fmt: skip
 _TUNED_X86: Final = "defined __x86_64__ && !defined ASMX_BASELINE"
