@@ -9,7 +9,7 @@ from asmx.options import BACKENDS, EMITS, HOST, MACHINES
 _MAX_FILE_DEPTH = 16
 
 
-class _Formatter(argparse.HelpFormatter):
+class Formatter(argparse.HelpFormatter):
     """With a width of its own, since finding the terminal's costs more than building a small program."""
 
     def __init__(self, prog: str) -> None:
@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="asmx FILE... [options] [-- program arguments]",
         description="Runs a program, or builds it. The extension picks the language: .asmx, .s (GNU as), "
         ".b or .bf (Brainfuck), .vvmc; .o, .a and .so files go to the linker.",
-        formatter_class=_Formatter,
+        formatter_class=Formatter,
         allow_abbrev=False,
     )
     add = parser.add_argument

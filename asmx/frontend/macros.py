@@ -83,17 +83,20 @@ class Expander:
 
     def expand(self, body: Body, use: i64, is_macro: bool) -> None:
         unit = self.unit
-        self.uses += 1
         self._made_bytes += len(self._text)
-        self._check(use, 0, 0)
         source = unit.program.sources.add(body.title, self._text.getvalue())
         self._text.truncate(0)
         source.use = unit.scanner.position(use)
         source.definition = body.position
         source.period = body.lines
         first, end = unit.scan(source)
-        self._made_statements += end - first
+        self.count_rows(end - first, use)
         self.push(first, end, use, is_macro)
+
+    def count_rows(self, count: i64, use: i64) -> None:
+        self.uses += 1
+        self._made_statements += count
+        self._check(use, 0, 0)
 
     def _check(self, use: i64, statements: int, size: int) -> None:
         passed = ""

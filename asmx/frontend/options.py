@@ -27,3 +27,8 @@ class SourceOptions:
         self.include_directories = include_directories
         self.libraries = libraries
         self.library_directories = library_directories
+
+    def defined_values(self) -> dict[str, str]:
+        """As in gcc, a name alone is 1, and the last definition of a name holds."""
+        pairs = [definition.partition("=") for definition in self.definitions]
+        return {name: value if equals else "1" for name, equals, value in pairs}

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from asmx.diagnostics import Problem
+
 GENERAL: Final = 0
 HIGH_BYTE: Final = 1  # %ah, %ch, %dh and %bh, numbered 4 to 7 as in an instruction
 SEGMENT: Final = 2
@@ -80,6 +82,20 @@ RAX: Final = REGISTERS["rax"]
 RSP: Final = REGISTERS["rsp"]
 RBP: Final = REGISTERS["rbp"]
 RIP: Final = REGISTERS["rip"]
+
+# DWARF numbers the first general registers in another order.
+_DWARF_GENERAL: Final = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15]
+_DWARF_FIRST: Final = {VECTOR: 17, X87: 33, MMX: 41, SEGMENT: 50, MASK: 118}
+
+
+def dwarf_number(register: Register) -> int:
+    if register.kind == GENERAL and register.size == 8:
+        return _DWARF_GENERAL[register.number]
+    if register is RIP:
+        return 16
+    if register.kind not in _DWARF_FIRST:
+        raise Problem(f"unwind tables have no number for `{register.name}`", "", register.name)
+    return register.number + (67 - 16 if register.number >= 16 else _DWARF_FIRST[register.kind])
 
 
 def general(number: int, size: int = 8) -> Register:

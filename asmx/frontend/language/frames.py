@@ -1,7 +1,5 @@
 """The instructions that make and release a function's frame, with their unwind rules."""
 
-from typing import Final
-
 from asmx.diagnostics import Problem
 from asmx.frontend.language.definitions import aligned
 from asmx.frontend.language.model import Body
@@ -10,15 +8,7 @@ from asmx.frontend.language.variables import assign_registers
 from asmx.ir.program import UNWIND
 from asmx.ir.types import FLOAT
 from asmx.isa.instruction import Immediate, Memory
-from asmx.isa.registers import GENERAL, RBP, RSP, VECTOR, Register, general
-
-# DWARF numbers the general registers in another order.
-_DWARF: Final = [0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15]
-_DWARF_XMM0: Final = 17
-
-
-def dwarf_number(register: Register) -> int:
-    return _DWARF[register.number] if register.kind == GENERAL else _DWARF_XMM0 + register.number
+from asmx.isa.registers import GENERAL, RBP, RSP, VECTOR, Register, dwarf_number, general
 
 
 class Frame:

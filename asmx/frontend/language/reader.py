@@ -23,9 +23,7 @@ def read_asmx(program: Program, source: Source, options: SourceOptions) -> None:
     unit = AsmxUnit(program, Shapes(tokens.ASMX), options)
     outline = Outline(unit)
     if options.definitions:
-        pairs = [definition.partition("=") for definition in options.definitions]
-        values = {name: value if equals else "1" for name, equals, value in pairs}
-        text = "".join([f"@const {name} = {value}\n" for name, value in values.items()])
+        text = "".join([f"@const {name} = {value}\n" for name, value in options.defined_values().items()])
         first, end = unit.scan(program.sources.add("<command line>", text.encode(errors="replace")))
         outline.read(first, end)
     outline.mark_included(source.name)

@@ -1,0 +1,156 @@
+"""The directives that put data, space and padding in a section."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem
+from asmx.frontend.evaluation import Value, combine, evaluate, field_number, integer, string
+from asmx.frontend.files import read_file
+from asmx.frontend.floats import float_bits, real
+from asmx.frontend.gas.unit import GasUnit, Handler, given
+from asmx.frontend.syntax.nodes import Expression
+from asmx.ir import program as rows
+from asmx.ir.arithmetic import to_field
+
+_INTEGERS: Final = {
+    ".byte": 1, ".short": 2, ".value": 2, ".word": 2, ".hword": 2, ".2byte": 2, ".long": 4, ".int": 4, ".4byte": 4,
+    ".quad": 8, ".8byte": 8,
+}  # fmt: skip
+_FLOATS: Final = {".hfloat": 2, ".float": 4, ".single": 4, ".double": 8, ".tfloat": 10}
+_MAX_POWER: Final = 30
+
+
+def _integers(unit: GasUnit, row: int) -> None:
+    size = _INTEGERS[unit.scanner.shape(row).head]
+    program = unit.program
+    position = unit.scanner.position(row)
+    template = program.plain_template(rows.DATUM, size)
+    for argument in unit.arguments(row):
+        value = evaluate(unit, argument, row)
+        number = field_number(value)
+        program.add_row(program.plain_template(rows.DATUM, size, value.modifier) if value.modifier else template, position)
+        program.add_field(value.symbol, number)
+
+
+def _octas(unit: GasUnit, row: int) -> None:
+    for argument in unit.arguments(row):
+        number = integer(unit, argument, row)
+        if not -(1 << 127) <= number < 1 << 128:
+            raise Problem(f"the value {number:#x} does not fit in 16 bytes")
+        unit.program.add_bytes(number.to_bytes(16, "little", signed=number < 0), unit.scanner.position(row))
+
+
+def _floats(unit: GasUnit, row: int) -> None:
+    size = _FLOATS[unit.scanner.shape(row).head]
+    data = [float_bits(real(unit, argument, row), size).to_bytes(size, "little") for argument in unit.arguments(row)]
+    unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
+
+
+def _leb128(unit: GasUnit, row: int) -> None:
+    program = unit.program
+    template = program.plain_template(rows.LEB128, 0, unit.scanner.shape(row).head[1])
+    for argument in unit.arguments(row):
+        value = evaluate(unit, argument, row)
+        number = field_number(value)
+        program.add_row(template, unit.scanner.position(row))
+        program.add_field(value.symbol, number)
+
+
+def _strings(unit: GasUnit, row: int) -> None:
+    end = b"" if unit.scanner.shape(row).head == ".ascii" else b"\0"
+    data = [string(unit, argument, row) + end for argument in unit.arguments(row)]
+    unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
+
+
+def _optional(unit: GasUnit, arguments: list[Expression], at: int, default: int, row: i64) -> int:
+    argument = given(arguments, at)
+    return default if argument is None else to_field(integer(unit, argument, row))
+
+
+def _add_fill(unit: GasUnit, count: Value, size: int, filler: int, row: i64) -> None:
+    program = unit.program
+    number = field_number(count)
+    program.add_row(program.plain_template(rows.FILL, size), unit.scanner.position(row))
+    program.add_field(count.symbol, number)
+    program.add_field(0, filler)
+
+
+def _space(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 2)
+    _add_fill(unit, evaluate(unit, arguments[0], row), 1, _optional(unit, arguments, 1, 0, row), row)
+
+
+def _fill(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 3)
+    size = _optional(unit, arguments, 1, 1, row)
+    filler = _optional(unit, arguments, 2, 0, row)
+    if not 0 <= size <= 8:
+        raise Problem(f"the size of a `.fill` is from 0 to 8, not {size}")
+    if size > 4 and not 0 <= filler < 1 << 32:
+        raise Problem("GNU as keeps only 32 bits of a `.fill` value", "use `.rept` and `.quad`")
+    if size:
+        _add_fill(unit, evaluate(unit, arguments[0], row), size, filler, row)
+
+
+def move_to(unit: GasUnit, place: Value, filler: int, row: i64) -> None:
+    """Fills the section up to a place: a label, or an offset from its start."""
+    if place.is_integer():
+        if unit.section not in unit.section_starts:
+            raise Problem("`.org` needs a place such as `start + 16` here", "`address=` sets where the bytes lie")
+        place = Value(place.number, unit.section_starts[unit.section])
+    here = Value(0, unit.new_label(unit.scanner.position(row)))
+    _add_fill(unit, combine(unit, "-", place, here, row), 1, filler, row)
+
+
+def _origin(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 2)
+    move_to(unit, evaluate(unit, arguments[0], row), _optional(unit, arguments, 1, 0, row), row)
+
+
+def _align(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 3)
+    alignment = _optional(unit, arguments, 0, 0, row)
+    if unit.scanner.shape(row).head == ".p2align":
+        if not 0 <= alignment <= _MAX_POWER:
+            raise Problem(f"`.p2align` takes a power of two from 0 to {_MAX_POWER}, not {alignment}")
+        alignment = 1 << alignment
+    filler = _optional(unit, arguments, 1, 0, row)
+    if not -128 <= filler <= 255:
+        raise Problem(f"the value {filler} does not fit in a byte")
+    is_code = unit.program.sections[unit.section].flags & rows.EXECUTABLE != 0
+    # In code, GNU as takes 0x90 as a wish for its longer nops too.
+    is_nop = is_code and (given(arguments, 1) is None or filler == 0x90)
+    numbers = [alignment or 1, -1 if is_nop else filler & 255, _optional(unit, arguments, 2, 0, row)]
+    unit.program.add_numbers(rows.ALIGN, numbers, unit.scanner.position(row))
+
+
+def _include_bytes(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 3)
+    data = read_file(unit.find(string(unit, arguments[0], row), row))
+    start = _optional(unit, arguments, 1, 0, row)
+    count = _optional(unit, arguments, 2, len(data) - start, row)
+    if start < 0 or count < 0 or start + count > len(data):
+        raise Problem(f"this range is not within the file's {len(data)} bytes")
+    unit.program.add_bytes(data[start : start + count], unit.scanner.position(row))
+
+
+HANDLERS: Final[dict[str, Handler]] = {
+    **dict.fromkeys(_INTEGERS, _integers),
+    **dict.fromkeys(_FLOATS, _floats),
+    ".octa": _octas,
+    ".uleb128": _leb128,
+    ".sleb128": _leb128,
+    ".ascii": _strings,
+    ".asciz": _strings,
+    ".string": _strings,
+    ".zero": _space,
+    ".skip": _space,
+    ".space": _space,
+    ".fill": _fill,
+    ".org": _origin,
+    ".align": _align,
+    ".balign": _align,
+    ".p2align": _align,
+    ".incbin": _include_bytes,
+}

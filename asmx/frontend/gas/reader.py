@@ -1,0 +1,123 @@
+"""Reads a file for GNU as, or a snippet for `asmx.assemble`, statement by statement."""
+
+from typing import Final
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem, suggest
+from asmx.frontend.evaluation import string
+from asmx.frontend.gas import blocks, data, debugging, sections, symbols
+from asmx.frontend.gas.unit import GasUnit, Handler, word_in
+from asmx.frontend.lowering import add_instruction
+from asmx.frontend.macros import Span
+from asmx.frontend.options import SourceOptions
+from asmx.frontend.syntax import nodes, shapes, tokens
+from asmx.frontend.syntax.shapes import Shape, Shapes
+from asmx.ir.program import Program
+from asmx.ir.sources import NOWHERE, Source
+
+
+def read_gas(program: Program, source: Source, options: SourceOptions) -> None:
+    unit = GasUnit(program, Shapes(tokens.GAS), options)
+    text, _, _ = [sections.section_named(unit, name) for name in (".text", ".data", ".bss")]
+    sections.enter(unit, text, NOWHERE)
+    if options.definitions:
+        lines = "".join([f"{name} = {value}\n" for name, value in options.defined_values().items()])
+        read_source(unit, program.sources.add("<command line>", lines.encode(errors="replace")))
+    read_source(unit, source)
+    unit.finish()
+    program.warnings += unit.report.warnings
+
+
+def read_source(unit: GasUnit, source: Source) -> None:
+    first, end = unit.scan(source)
+    spans = unit.expander.spans
+    spans.append(Span(first, end, False))
+    while spans:
+        span = spans[-1]
+        row = _read_run(unit, span.row, span.end)
+        if row == span.end:
+            spans.pop()
+            continue
+        span.row = row + 1
+        try:
+            _read_other(unit, unit.scanner.shape(row), row)
+        except Problem as problem:
+            unit.fail(row, problem)
+
+
+def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
+    """Reads instructions and labels, and returns the row of the first other statement."""
+    scanner = unit.scanner
+    intel = unit.intel
+    has_macros = bool(unit.macros)
+    while row < end:
+        shape = scanner.shape(row)
+        try:
+            if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):
+                statement = shape.intel if intel else shape.att
+                if statement is None:
+                    statement = unit.statement(row)
+                if not isinstance(statement, nodes.Operation):
+                    raise Problem("a call with arguments needs a function", "`asmx.compile` and `asmx.jit` take those")
+                add_instruction(unit, statement, row)
+            elif shape.role == shapes.LABEL:
+                if symbol := unit.define(scanner.value(row, 0), row):
+                    unit.add_label(symbol, scanner.position(row))
+            else:
+                break
+        except Problem as problem:
+            unit.fail(row, problem)
+        row += 1
+    return row
+
+
+def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
+    handler = _HANDLERS.get(shape.head)
+    if handler is not None:
+        handler(unit, row)
+    elif shape.role == shapes.NUMBERED_LABEL:
+        unit.add_numbered_label(row)
+    elif shape.head in unit.macros:
+        blocks.use_macro(unit, unit.macros[shape.head], row)
+    elif shape.head.startswith("."):
+        raise Problem(f"unknown directive `{shape.word.text}`", suggest(shape.head, _HANDLERS), shape.word.text)
+    elif shape.head.startswith("@") and not unit.gas:
+        raise Problem(f"`{shape.word.text}` needs a whole program", "`asmx.compile` and `asmx.jit` take those")
+    else:
+        symbols.assign(unit, row)
+
+
+def _syntax(unit: GasUnit, row: int) -> None:
+    words = [word_in(unit, argument, row) for argument in unit.arguments(row, 0, 1)]
+    intel = unit.scanner.shape(row).head == ".intel_syntax"
+    if words and words[0] != "prefix" and (words[0] != "noprefix" or not intel):
+        raise Problem(f"`{words[0]}` is not supported here", "use `.intel_syntax noprefix` or `.att_syntax`", words[0])
+    unit.intel = intel
+
+
+def _message(unit: GasUnit, row: int) -> None:
+    head = unit.scanner.shape(row).head
+    texts = [string(unit, argument, row).decode(errors="replace") for argument in unit.arguments(row, 0, 1)]
+    problem = Problem(texts[0] if texts else f"`{head}` was reached")
+    severity = "warning" if head == ".warning" else "error"
+    unit.report.add(unit.program.sources.diagnose(unit.scanner.position(row), problem, severity))
+
+
+def _without_effect(unit: GasUnit, row: int) -> None:
+    """These state what holds anyway, or give a linker hints that it is free to ignore."""
+    unit.arguments(row)
+
+
+_HANDLERS: Final[dict[str, Handler]] = {
+    **blocks.HANDLERS,
+    **data.HANDLERS,
+    **debugging.HANDLERS,
+    **sections.HANDLERS,
+    **symbols.HANDLERS,
+    **dict.fromkeys((".code64", ".extern", ".addrsig", ".addrsig_sym"), _without_effect),
+    **dict.fromkeys((".error", ".err", ".warning"), _message),
+    ".intel_syntax": _syntax,
+    ".att_syntax": _syntax,
+    "@const": symbols.assign,
+}

@@ -1,0 +1,118 @@
+"""The directives that choose a section."""
+
+from typing import Final
+
+from asmx.diagnostics import Problem
+from asmx.frontend.evaluation import integer, name_in, string
+from asmx.frontend.gas.unit import GasUnit, Handler, word_in
+from asmx.frontend.syntax.nodes import Expression, Name
+from asmx.ir.program import NOBITS, PROGBITS, Section
+from asmx.ir.sources import NOWHERE
+
+_FLAGS: Final = {"w": 1, "a": 2, "x": 4, "M": 0x10, "S": 0x20, "G": 0x200, "T": 0x400, "R": 1 << 21, "l": 1 << 28, "e": 1 << 31}
+_TYPES: Final = {
+    "progbits": PROGBITS, "nobits": NOBITS, "note": 7, "init_array": 14, "fini_array": 15, "preinit_array": 16,
+    "unwind": 0x70000001,
+}  # fmt: skip
+# What a name, or that name with a suffix after a dot, implies.
+_USUAL: Final = {
+    "text": ("ax", "progbits"), "init": ("ax", "progbits"), "fini": ("ax", "progbits"), "data": ("aw", "progbits"),
+    "rodata": ("a", "progbits"), "bss": ("aw", "nobits"), "tdata": ("awT", "progbits"), "tbss": ("awT", "nobits"),
+    "init_array": ("aw", "init_array"), "fini_array": ("aw", "fini_array"), "preinit_array": ("aw", "preinit_array"),
+    "note": ("", "note"), "ldata": ("awl", "progbits"), "lrodata": ("al", "progbits"), "lbss": ("awl", "nobits"),
+}  # fmt: skip
+_POINTER_ARRAYS: Final = (14, 15, 16)
+
+
+def enter(unit: GasUnit, section: int, position: int) -> None:
+    unit.previous_section, unit.section = unit.section, section
+    unit.program.switch_section(section, position)
+    if section not in unit.section_starts and unit.gas:
+        unit.section_starts[section] = unit.new_label(position)
+
+
+def section_named(unit: GasUnit, name: str, letters: str = "", type: str = "", entry_size: int = 0, group: int = 0, unique: int = -1) -> int:
+    key = (name, group, unique)
+    if key not in unit.sections:
+        stem = "" if name == ".note.GNU-stack" or not name.startswith(".") else name[1:].partition(".")[0]
+        usual_letters, usual_type = _USUAL.get(stem, ("", "progbits"))
+        flags = sum([_FLAGS[letter] for letter in set(letters + usual_letters)])
+        section = Section(name, flags, _TYPES[type or usual_type], entry_size)
+        section.entry_size = 8 if section.type in _POINTER_ARRAYS else entry_size
+        section.group = group
+        unit.sections[key] = unit.program.add_section(section)
+    return unit.sections[key]
+
+
+def _usual_section(unit: GasUnit, row: int) -> None:
+    if any(integer(unit, argument, row) != 0 for argument in unit.arguments(row, 0, 1)):
+        raise Problem("subsections are not supported", "use a section of its own, such as `.section .text.later`")
+    enter(unit, section_named(unit, unit.scanner.shape(row).head), unit.scanner.position(row))
+
+
+def _section(unit: GasUnit, row: int) -> None:
+    first, *rest = unit.arguments(row, 1)
+    name = word_in(unit, first, row)
+    letters = string(unit, rest.pop(0), row).decode(errors="replace") if rest else ""
+    for letter in letters:
+        if letter not in _FLAGS:
+            raise Problem(f"the section flag `{letter}` is not supported", f"the flags are {' '.join(_FLAGS)}")
+    if name == ".note.GNU-stack" and "x" in letters:
+        raise Problem("an executable stack is not supported", "nested functions in C need one")
+    type = word_in(unit, rest.pop(0), row) if rest else ""
+    if type and type not in _TYPES:
+        raise Problem(f"unknown section type `{type}`", f"the types are {', '.join(_TYPES)}", type)
+    entry_size = integer(unit, _next(rest, "its entries' size"), row) if "M" in letters else 0
+    if not 0 <= entry_size < 1 << 31:
+        raise Problem(f"{entry_size} cannot be the size of an entry")
+    group = unit.symbol_of(name_in(unit, _next(rest, "its group"), row), row) if "G" in letters else 0
+    unique = -1
+    while rest:
+        argument = rest.pop(0)
+        word = word_in(unit, argument, row) if isinstance(argument, Name) else ""
+        if word == "unique":
+            unique = integer(unit, _next(rest, "its number"), row)
+        elif word != "comdat" or not group:
+            raise Problem("this section has more arguments than its flags call for", "", word)
+    if unit.scanner.shape(row).head == ".pushsection":
+        unit.section_stack.append((unit.previous_section, unit.section))
+    enter(unit, section_named(unit, name, letters, type, entry_size, group, unique), unit.scanner.position(row))
+
+
+def _next(arguments: list[Expression], what: str) -> Expression:
+    if not arguments:
+        raise Problem(f"this section lacks {what}")
+    return arguments.pop(0)
+
+
+def _pop(unit: GasUnit, row: int) -> None:
+    if not unit.section_stack:
+        raise Problem("`.popsection` follows no `.pushsection`")
+    unit.section, section = unit.section_stack.pop()
+    enter(unit, section, unit.scanner.position(row))
+
+
+def _previous(unit: GasUnit, row: int) -> None:
+    if unit.previous_section < 0:
+        raise Problem("there is no previous section")
+    enter(unit, unit.previous_section, unit.scanner.position(row))
+
+
+def _ident(unit: GasUnit, row: int) -> None:
+    text = b"".join([string(unit, argument, row) + b"\0" for argument in unit.arguments(row)])
+    is_first = (".comment", 0, -1) not in unit.sections
+    unit.program.switch_section(section_named(unit, ".comment", "MS", "", 1), NOWHERE)
+    unit.program.add_bytes(b"\0" * is_first + text, unit.scanner.position(row))
+    unit.program.switch_section(unit.section, NOWHERE)
+
+
+HANDLERS: Final[dict[str, Handler]] = {
+    ".text": _usual_section,
+    ".data": _usual_section,
+    ".bss": _usual_section,
+    ".section": _section,
+    ".pushsection": _section,
+    ".popsection": _pop,
+    ".previous": _previous,
+    ".ident": _ident,
+}

@@ -1,0 +1,159 @@
+"""The directives that define symbols and give them attributes."""
+
+from typing import Final
+
+from mypy_extensions import i32, u8
+
+from asmx.diagnostics import Problem
+from asmx.frontend import scope as sorts
+from asmx.frontend.evaluation import evaluate, field_number, integer, name_in
+from asmx.frontend.gas.data import move_to
+from asmx.frontend.gas.unit import GasUnit, Handler, word_in
+from asmx.frontend.syntax import nodes
+from asmx.ir import symbols as kinds
+from asmx.ir.symbols import GLOBAL, LOCAL, TEMPORARY, WEAK, Term
+
+_VISIBILITIES: Final = {".internal": 1, ".hidden": 2, ".protected": 3}
+_TYPES: Final = {
+    "function": kinds.FUNCTION, "stt_func": kinds.FUNCTION, "object": kinds.VARIABLE, "stt_object": kinds.VARIABLE,
+    "tls_object": kinds.THREAD_LOCAL, "stt_tls": kinds.THREAD_LOCAL, "notype": kinds.UNTYPED,
+    "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
+    "stt_gnu_ifunc": kinds.INDIRECT_FUNCTION, "gnu_unique_object": kinds.VARIABLE,
+}  # fmt: skip
+_SMALL: Final = 1 << 62
+
+
+def _symbol(unit: GasUnit, expression: nodes.Expression, row: int) -> int:
+    return unit.symbol_of(name_in(unit, expression, row), row)
+
+
+def _attribute(unit: GasUnit, row: int) -> None:
+    head = unit.scanner.shape(row).head
+    symbols = unit.symbols
+    for argument in unit.arguments(row, 1):
+        symbol = _symbol(unit, argument, row)
+        if head in _VISIBILITIES:
+            symbols.visibility[symbol] = _VISIBILITIES[head]
+        elif head == ".local":
+            symbols.binding[symbol] = LOCAL
+            unit.declared_local.add(symbol)
+        elif symbols.binding[symbol] != WEAK:
+            symbols.binding[symbol] = WEAK if head == ".weak" else GLOBAL
+            if symbols.kind[symbol] == TEMPORARY:
+                symbols.kind[symbol] = kinds.UNTYPED
+
+
+def _type(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 1, 2)
+    name = arguments[0]
+    if isinstance(name, nodes.Modified):  # the comma is optional
+        name, word = name.children[0], name.modifier
+    else:
+        word = word_in(unit, unit.arguments(row, 2, 2)[1], row)
+    if word.lower() not in _TYPES:
+        raise Problem(f"unknown symbol type `{word}`", "the usual ones are @function and @object", word)
+    symbol = _symbol(unit, name, row)
+    if unit.symbols.kind[symbol] != TEMPORARY:
+        unit.symbols.kind[symbol] = u8(_TYPES[word.lower()])
+    if word == "gnu_unique_object":
+        unit.symbols.binding[symbol] = WEAK
+
+
+def _size(unit: GasUnit, row: int) -> None:
+    name, size = unit.arguments(row, 2, 2)
+    value = evaluate(unit, size, row)
+    unit.symbols.sizes[_symbol(unit, name, row)] = Term(value.symbol, field_number(value))
+
+
+def _common(unit: GasUnit, row: int) -> None:
+    arguments = unit.arguments(row, 2, 3)
+    name = name_in(unit, arguments[0], row)
+    size = integer(unit, arguments[1], row)
+    is_local = unit.scanner.shape(row).head == ".lcomm"
+    natural = min(1 << max(size.bit_length() - 1, 0), 8) if is_local else min(1 << max(size - 1, 0).bit_length(), 16)
+    alignment = integer(unit, arguments[2], row) if len(arguments) == 3 else natural
+    if not 0 <= size < _SMALL or not 0 <= alignment <= 1 << 30 or alignment & alignment - 1:
+        raise Problem("a common symbol needs a size that is not negative, and an alignment that is a power of two")
+    symbol = unit.symbol_of(name, row)
+    if unit.symbols.commons.get(symbol, (-1, 0))[0] == size or unit.define(name, row):
+        unit.symbols.commons[symbol] = (size, alignment or natural)
+        if unit.symbols.kind[symbol] != TEMPORARY:
+            unit.symbols.kind[symbol] = kinds.VARIABLE
+        if not is_local and symbol not in unit.declared_local:
+            unit.symbols.binding[symbol] = GLOBAL
+
+
+def assign(unit: GasUnit, row: int) -> None:
+    """`name = value`. What has used the name so far keeps the value that it had, or its first."""
+    target, expression = unit.arguments(row, 2, 2)
+    scope = unit.scope
+    symbols = unit.symbols
+    name = name_in(unit, target, row)
+    value = evaluate(unit, expression, row)
+    number = field_number(value)
+    is_new = scope.sort[name] == sorts.UNDEFINED
+    if unit.sort_of(name, row) == sorts.HERE:
+        move_to(unit, value, 0, row)
+        return
+    if value.modifier:
+        raise Problem(f"a symbol cannot stand for an `@{value.modifier}` reference")
+    if name not in unit.assigned or unit.scanner.shape(row).head in (".equiv", "@const"):
+        symbol: int = unit.define(name, row)
+        if symbol == 0:
+            return
+    elif name in unit.unshared:
+        symbol = unit.assigned[name]
+    else:
+        symbol, is_new = _renewed(unit, unit.assigned[name], row), True
+    symbols.terms[symbol] = Term(value.symbol, number)
+    symbols.position[symbol] = i32(unit.scanner.position(row))
+    unit.assigned[name] = symbol
+    if value.symbol != 0:
+        unit.unshared.discard(name)
+        scope.set(name, sorts.SYMBOL if unit.gas else sorts.LABEL, symbol, 0, None)
+        return
+    if is_new:
+        unit.unshared.add(name)
+    if -_SMALL < number < _SMALL:
+        scope.set(name, sorts.CONSTANT, 0, number, None)
+    else:
+        scope.set(name, sorts.UNUSUAL, 0, 0, value)
+
+
+def _renewed(unit: GasUnit, old: int, row: int) -> int:
+    symbols = unit.symbols
+    new = symbols.add(symbols.name_of[old], symbols.kind[old], unit.scanner.position(row))
+    symbols.binding[new] = symbols.binding[old]
+    symbols.binding[old] = LOCAL
+    symbols.kind[old] = TEMPORARY
+    return new
+
+
+def _weak_reference(unit: GasUnit, row: int) -> None:
+    alias, target = unit.arguments(row, 2, 2)
+    name = name_in(unit, target, row)
+    symbol = unit.symbol_of(name, row)
+    if unit.scope.position[name] == 0 and unit.symbols.binding[symbol] == LOCAL:
+        unit.symbols.binding[symbol] = WEAK
+    if own := unit.define(name_in(unit, alias, row), row):
+        unit.symbols.terms[own] = Term(symbol)
+        unit.symbols.kind[own] = TEMPORARY
+
+
+HANDLERS: Final[dict[str, Handler]] = {
+    ".globl": _attribute,
+    ".global": _attribute,
+    ".weak": _attribute,
+    ".local": _attribute,
+    ".hidden": _attribute,
+    ".internal": _attribute,
+    ".protected": _attribute,
+    ".type": _type,
+    ".size": _size,
+    ".comm": _common,
+    ".lcomm": _common,
+    ".set": assign,
+    ".equ": assign,
+    ".equiv": assign,
+    ".weakref": _weak_reference,
+}

@@ -1,0 +1,107 @@
+"""The state of a file for GNU as, which is read in one pass: a name is a symbol from its first use."""
+
+from collections.abc import Callable
+
+from mypy_extensions import i64
+
+from asmx.diagnostics import Problem
+from asmx.frontend import scope as sorts
+from asmx.frontend.macros import Body, Expander
+from asmx.frontend.options import SourceOptions
+from asmx.frontend.syntax import nodes
+from asmx.frontend.syntax.shapes import Shapes
+from asmx.frontend.unit import Unit
+from asmx.ir.program import Program
+from asmx.ir.sources import NOWHERE
+from asmx.ir.symbols import TEMPORARY, UNTYPED
+
+
+class Macro:
+    def __init__(self, body: Body, defaults: dict[bytes, bytes | None], takes_rest: bool) -> None:
+        self.body = body
+        self.defaults = defaults  # None for a parameter that is required
+        self.takes_rest = takes_rest
+
+
+class GasUnit(Unit):
+    """A name has a position in the scope only once it is defined."""
+
+    def __init__(self, program: Program, shapes: Shapes, options: SourceOptions) -> None:
+        super().__init__(program, shapes, options)
+        self.expander = Expander(self)
+        self.macros: dict[str, Macro] = {}
+        self.macro_uses = 0
+        self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined
+        self.unshared: set[int] = set()  # those of them that no row can have named
+        self.declared_local: set[int] = set()
+        self.sections: dict[tuple[str, int, int], int] = {}  # by name, group and `unique` number
+        self.section_starts: dict[int, int] = {}
+        self.section = -1
+        self.previous_section = -1
+        self.section_stack: list[tuple[int, int]] = []
+
+    def look_up(self, name: i64, row: i64) -> None:
+        if self.look_up_numbered(name, row):
+            return
+        names = self.scope.names
+        start = i64(names.starts[name])
+        length = i64(names.starts[name + 1]) - start
+        is_dotted = names.pool[start] == ord(".")
+        if is_dotted and length == 1:
+            self.scope.set(name, sorts.HERE, 0, 0, None)
+            return
+        kind = TEMPORARY if is_dotted and names.pool[start + 1] == ord("L") else UNTYPED
+        symbol = self.symbols.add(name, kind, self.scanner.position(row))
+        self.scope.set(name, sorts.SYMBOL if self.gas else sorts.LABEL, symbol, 0, None)
+
+    def symbol_of(self, name: i64, row: i64) -> i64:
+        if self.sort_of(name, row) == sorts.HERE:
+            raise Problem("`.` is not a symbol")
+        return self.assigned[name] if self.assigned and name in self.assigned else i64(self.scope.symbol[name])
+
+    def define(self, name: i64, row: i64) -> i64:
+        """The symbol of a name that must not have been defined yet, or 0 if it has."""
+        symbol = self.symbol_of(name, row)
+        position = self.scanner.position(row)
+        if self.scope.position[name] != NOWHERE:
+            self.fail_twice(name, position, i64(self.scope.position[name]))
+            return 0
+        self.scope.position[name] = self.symbols.position[symbol] = self.scanner.row_position[row]
+        return symbol
+
+    def arguments(self, row: i64, fewest: i64 = 0, most: i64 = -1) -> list[nodes.Expression]:
+        statement = self.statement(row)
+        assert isinstance(statement, nodes.Directive)
+        count = len(statement.arguments)
+        if count < fewest or 0 <= most < count:
+            expected = f"{fewest}" if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
+            raise Problem(f"`{self.scanner.shape(row).head}` takes {expected} arguments, not {count}")
+        return statement.arguments
+
+    def rest_of(self, row: i64) -> bytes:
+        """The text of a statement after its first word."""
+        source = self.program.sources.source_at(self.scanner.position(row))
+        spans = self.scanner.spans(row, source)
+        return source.text[spans[1] : spans[-1]].strip()
+
+
+Handler = Callable[[GasUnit, int], None]
+
+
+def given(arguments: list[nodes.Expression], at: int) -> nodes.Expression | None:
+    """An argument, unless it was left out."""
+    argument = arguments[at] if at < len(arguments) else None
+    return None if isinstance(argument, nodes.Tag) and not argument.key else argument
+
+
+def word_in(unit: Unit, expression: nodes.Expression, row: i64) -> str:
+    """A word that may be written `word`, `@word`, `%word` or `"word"`."""
+    if isinstance(expression, nodes.Tag):
+        return expression.key
+    if isinstance(expression, nodes.Name):
+        return unit.text(unit.scanner.value(row, expression.slot))
+    if isinstance(expression, nodes.Literal):
+        text = unit.scanner.literals[unit.scanner.value(row, expression.slot)]
+        if isinstance(text, bytes):
+            return text.decode(errors="replace")
+    raise Problem("expected a name or a string")

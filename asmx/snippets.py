@@ -1,0 +1,42 @@
+"""`asmx.assemble`: some instructions to their bytes."""
+
+from threading import local
+from typing import Final
+
+from asmx.backends.x86_64.flat import flat_bytes
+from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.frontend.files import source_text
+from asmx.frontend.gas import sections
+from asmx.frontend.gas.reader import read_source
+from asmx.frontend.gas.unit import GasUnit
+from asmx.frontend.options import SourceOptions
+from asmx.frontend.syntax.shapes import Shapes
+from asmx.frontend.syntax.tokens import SNIPPET
+from asmx.ir.names import Names
+from asmx.ir.program import Program
+from asmx.ir.sources import NOWHERE, Sources
+
+_NAME: Final = "<source>"
+_OPTIONS: Final = SourceOptions(pie=False)
+_MOST_KEPT_SHAPES: Final = 100_000
+# Each thread keeps the shapes that it has parsed and encoded, from call to call.
+_kept: Final = local()
+
+
+def assemble_snippet(source: str, syntax: str, address: int) -> bytes:
+    if syntax != "att" and syntax != "intel":
+        raise AsmxError(Diagnostic(f"unknown syntax `{syntax}`", hint='choose "att" or "intel"'))
+    shapes: Shapes | None = getattr(_kept, "shapes", None)
+    if shapes is None or len(shapes.all) > _MOST_KEPT_SHAPES:
+        shapes = _kept.shapes = Shapes(SNIPPET)
+    program = Program(_NAME, Sources(), Names())
+    try:
+        text = program.sources.add(_NAME, source_text(_NAME, source.encode("utf-8", "surrogatepass")))
+    except Problem as problem:
+        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
+    unit = GasUnit(program, shapes, _OPTIONS)
+    unit.intel = syntax == "intel"
+    sections.enter(unit, sections.section_named(unit, ".text"), NOWHERE)
+    read_source(unit, text)
+    unit.finish()
+    return flat_bytes(program, address)
