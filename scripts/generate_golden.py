@@ -1,4 +1,7 @@
-"""Writes golden/expected/ without asmx: each output comes from coreutils, zlib or Python."""
+"""Writes golden/expected/ without asmx: each output comes from coreutils, zlib or Python.
+
+With --check it only compares.
+"""
 
 import ctypes
 import errno
@@ -52,7 +55,7 @@ def fibonacci(n: int) -> int:
 
 def strings() -> bytes:
     pangram, variant = "Sphinx of black quartz, judge my vow", "Sphinx of black quasars"
-    common = len(os.path.commonprefix([pangram, variant]))
+    common = len(os.path.commonprefix([pangram, variant]))  # noqa: RUF071
     repeated = "****" + pangram[:3] * 5 + pangram[15:]
     return lines(len(pangram), (common, int(pangram > variant)), pangram, "****" + pangram, repeated)
 
@@ -112,7 +115,7 @@ def expected_outputs() -> dict[str, bytes]:
         "empty": b"",
         "hello": lines("Hello, wörld!"),
         "cat": tool("cat"),
-        "wc": b" ".join(tool("wc").split()) + b"\n",
+        "wc": b" ".join(tool("env", "LC_ALL=C.UTF-8", "wc").split()) + b"\n",
         "sieve": sieve(),
         "crc32": lines(f"{zlib.crc32(TEXT):08x}"),
         "jump_table": lines(7 * 6 - 100, (7 * 6 - 100) ** 2, int((7 * 6 - 100) ** 2 / -5), 3, 2, 1),
@@ -142,10 +145,19 @@ def expected_outputs() -> dict[str, bytes]:
         "fall_through": lines(*[3 * 8 * 2 * 4 + turn for turn in (1, 2, 3)]),
         "carried": lines((sum(carried), sum(number % 2 for number in carried))),
         "function_pointers": lines(sum(folded), math.prod(folded), max(folded), abs(6 * -7)),
-        "files": lines(-errno.ENOTDIR, (status.st_size, stat.S_IFMT(status.st_mode) >> 12)) + tool("tail", "-1"),
+        "files": lines(-errno.ENOTDIR, (status.st_size, stat.S_IFMT(status.st_mode) >> 12))
+        + tool("tail", "-1"),
     }
 
 
+def main() -> None:
+    outputs = expected_outputs()
+    for name, program in PROGRAMS.items():
+        if sys.argv[1:] != ["--check"]:
+            program.output_path.write_bytes(outputs[name])
+        elif program.output_path.read_bytes() != outputs[name]:
+            sys.exit(f"{program.output_path} is out of date")
+
+
 if __name__ == "__main__":
-    for name, output in expected_outputs().items():
-        PROGRAMS[name].output_path.write_bytes(output)
+    main()
