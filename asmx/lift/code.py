@@ -76,7 +76,9 @@ class Code:
         if source.target is None:
             lookup = source.target = self._new_run(source.region, runs.LOOKUP, source.row)
             lookup.target = self.transfer_to(self.dispatcher)
-            lookup.following = self._tail_call(NO_SYMBOL, source.row)
+            foreign = lookup.following = self._tail_call(NO_SYMBOL, source.row)
+            assert foreign.following is not None
+            foreign.following.target = lookup  # its return may be a computed jump in turn
         return source.target
 
     def _new_run(self, region: Region, ending: int, row: int) -> Run:

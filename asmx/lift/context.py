@@ -21,6 +21,15 @@ _FEW_POINTERS: Final = 8
 _GOLDEN_RATIO: Final = 0x9E37_79B9_7F4A_7C15
 
 
+def interface_of(group: list[Routine]) -> tuple[list[int], list[int]]:
+    """The locations that go into a function and come out, in order."""
+    inputs = outputs = 0
+    for routine in group:
+        inputs |= routine.inputs
+        outputs |= routine.outputs
+    return parameters_in(possible_part(inputs)), locations_in(possible_part(outputs))
+
+
 class Context:
     def __init__(self, code: Code, module: Module) -> None:
         self.code = code
@@ -32,23 +41,29 @@ class Context:
         self.sharing = UNWATCHED
         self._thread_block: Data | None = None
 
-    def declare(self, routine: Routine) -> None:
-        """Its parameters are its inputs, then %rsp for a borrower, then the case for the dispatcher."""
-        inputs = parameters_in(possible_part(routine.inputs))
-        types = [location_type(location) for location in inputs]
-        names = [location_name(location) for location in inputs]
-        if routine.is_borrower:
-            types.append(I64)
-            names.append("rsp")
-        if routine.entry is self.code.dispatcher:
-            types.append(I32)
-            names.append("which")
-        results = [location_type(location) for location in locations_in(possible_part(routine.outputs))]
-        function = self.module.add_function(routine.entry.name or "unnamed", Signature(types, results))
-        function.position = self.program.symbols.position[routine.entry.label]
-        for parameter, name in zip(function.parameters, names, strict=True):
+    def declare(self, group: list[Routine]) -> Function:
+        """The function of one routine, or of several that jump to one another.
+
+        Its parameters are the inputs, %rsp for a borrower, the case for the dispatcher, and then the
+        number of the member to start in, if there are several.
+        """
+        inputs, outputs = interface_of(group)
+        parameters = [(location_name(location), location_type(location)) for location in inputs]
+        if group[0].is_borrower:
+            parameters.append(("rsp", I64))
+        if any(routine.entry is self.code.dispatcher for routine in group):
+            parameters.append(("which", I32))
+        entry = group[0].entry
+        name = entry.name or "unnamed"
+        if len(group) > 1:
+            parameters.append(("start", I32))
+            name += "_cycle"
+        signature = Signature([type for _, type in parameters], [location_type(each) for each in outputs])
+        function = self.module.add_function(name, signature)
+        function.position = self.program.symbols.position[entry.label]
+        for parameter, (name, _) in zip(function.parameters, parameters, strict=True):
             parameter.name = name
-        self.functions[routine] = function
+        return function
 
     def thread_block(self) -> Data:
         """What %fs points to."""

@@ -4,15 +4,14 @@ from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.elf.format import align_up
-from asmx.ir.portable import Builder, Data, Symbol, Value, Variable, ops
+from asmx.ir.portable import Builder, Data, Function, Symbol, Value, Variable, ops
 from asmx.ir.portable.types import I8, I64, INTEGERS, Type, signed, vector
 from asmx.isa.registers import Register
 from asmx.lift import context as sharing
 from asmx.lift.contents import part
-from asmx.lift.context import Context
+from asmx.lift.context import Context, interface_of
 from asmx.lift.frames import WORD
-from asmx.lift.liveness import possible_part
-from asmx.lift.locations import RSP, locations_in, parameters_in
+from asmx.lift.locations import locations_in
 from asmx.lift.routines import Routine
 from asmx.lift.state import State, location_type
 from asmx.lift.tracing import FRAME_ALIGNMENT
@@ -31,23 +30,34 @@ class TableSlot(Symbol):
 
 
 class Machine(State):
-    def __init__(self, context: Context, routine: Routine) -> None:
-        function = context.functions[routine]
+    def __init__(self, context: Context, function: Function, group: list[Routine]) -> None:
         super().__init__(Builder(function), context.helpers)
         self.context = context
-        self.routine = routine
-        self._slots: dict[int, Variable] = {}
         self.b.position = function.position
-        inputs = parameters_in(possible_part(routine.inputs))
+        inputs = interface_of(group)[0]
         for location, parameter in zip(inputs, function.parameters, strict=False):
             self.set(location, parameter)
-        # %rsp is `_base` + `_bias` on entry.
-        if routine.is_borrower:
-            self._base, self._bias = function.parameters[len(inputs)], 0
-        else:
-            size = align_up(routine.need + WORD, FRAME_ALIGNMENT)
-            self._base, self._bias = self.b.slot(size, "frame"), size - WORD
-        self.set_general(RSP, self.stack_address(0))
+        # For each routine, a value and a number whose sum is %rsp on entry.
+        self._frames = {
+            routine: (function.parameters[len(inputs)], 0)
+            if routine.is_borrower
+            else self._own_frame(routine)
+            for routine in group
+        }
+        self._slots: dict[tuple[Routine, int], Variable] = {}
+        self.enter(group[0])
+
+    def _own_frame(self, routine: Routine) -> tuple[Value, int]:
+        """A size that 32 divides asks for that alignment, which costs a register."""
+        size = align_up(routine.need + WORD, FRAME_ALIGNMENT)
+        if not any(node.is_realigned for node in routine.nodes):
+            size = align_up(routine.need + WORD, 2 * WORD) | 2 * WORD
+        return self.b.slot(size, "frame"), size - WORD
+
+    def enter(self, routine: Routine) -> None:
+        """Offsets into the stack are now this routine's."""
+        self.routine = routine
+        self._base, self._bias = self._frames[routine]
 
     def stack_address(self, offset: int) -> Value:
         return self.b.add(self._base, self._bias + offset)
@@ -126,12 +136,13 @@ class Machine(State):
         return None
 
     def _slot(self, offset: int, type: Type) -> Variable:
-        if offset not in self._slots:
+        key = self.routine, offset
+        if key not in self._slots:
             size = self.routine.promoted[offset]
             if type.size != size:
                 type = INTEGERS[8 * size] if size <= WORD else vector(I8, size)
-            self._slots[offset] = self.b.variable(type, f"local{-offset}")
-        return self._slots[offset]
+            self._slots[key] = self.b.variable(type, f"local{-offset}")
+        return self._slots[key]
 
     def _is_watched(self, address: Value) -> bool:
         """An access at a fixed address is there to fault."""

@@ -10,6 +10,7 @@ from asmx.lift import context as sharing
 from asmx.lift import nans, routines, runs
 from asmx.lift.code import Code
 from asmx.lift.context import Context
+from asmx.lift.cycles import jump_groups
 from asmx.lift.decoding import Decoded
 from asmx.lift.entries import Entry, build_start, listed_entry, main_entry
 from asmx.lift.flow import Flow
@@ -21,7 +22,7 @@ from asmx.lift.prototypes import SET_JUMPS
 from asmx.lift.references import References
 from asmx.lift.routines import Node
 from asmx.lift.runs import Run
-from asmx.lift.translation import Translation
+from asmx.lift.translation import translate
 
 _THREAD_FUNCTIONS: Final = ("pthread_create", "thrd_create", "clone")
 _SIGNAL_FUNCTIONS: Final = ("signal", "sigaction", "__sysv_signal", "sigset")
@@ -43,11 +44,11 @@ def lift(program: Program, assembly: Assembly) -> Module:
     context = Context(code, module)
     context.sharing = _sharing(flow)
     for routine in sorted(flow.routines, key=lambda routine: routine.entry.number):
-        context.declare(routine)
+        context.functions[routine] = context.declare([routine])
     entries.declare(context)
     _fill_data(code)
-    for routine in context.functions:
-        Translation(context, routine).build()
+    for group in jump_groups(flow.routines):
+        translate(context, group)
     report.raise_errors()
     for entry in entries.all:
         entry.build(context)

@@ -1,13 +1,13 @@
-"""Builds the function of one routine, node by node."""
+"""Builds the function of one routine, or of a cycle of them, node by node."""
 
 from asmx.diagnostics import Problem
-from asmx.ir.portable import Block, Symbol, Value, Variable, ops
+from asmx.ir.portable import Block, Builder, Function, Symbol, Value, Variable, ops
 from asmx.ir.portable.types import I32, I64
 from asmx.isa.instruction import Memory
 from asmx.isa.registers import Register, general
 from asmx.lift import actions, meanings, routines, runs
 from asmx.lift.actions import Action
-from asmx.lift.context import Context
+from asmx.lift.context import Context, interface_of
 from asmx.lift.frames import WORD
 from asmx.lift.library_calls import call_library
 from asmx.lift.liveness import possible_part, unused_arguments
@@ -26,14 +26,41 @@ from asmx.lift.routines import STACK, Node, Routine
 from asmx.lift.system_calls import argument_count, call_by_number
 
 
-class Translation:
-    def __init__(self, context: Context, routine: Routine) -> None:
+def translate(context: Context, group: list[Routine]) -> None:
+    """Adds the first problem that it meets to the report."""
+    function = context.functions[group[0]] if len(group) == 1 else context.declare(group)
+    translation = _Translation(context, function, group)
+    try:
+        translation.build()
+    except Problem as problem:
+        context.code.decoded.report.add(context.program.diagnose(translation.row, problem))
+    if len(group) > 1:
+        outputs = interface_of(group)[1]
+        for number, routine in enumerate(group):
+            _build_member(context.functions[routine], routine, function, number, outputs)
+
+
+def _build_member(
+    function: Function, routine: Routine, whole: Function, number: int, outputs: list[int]
+) -> None:
+    """The way into a cycle of routines at one of them."""
+    b = Builder(function)
+    given = {parameter.name: parameter for parameter in function.parameters}
+    args = [given.get(parameter.name) or b.const(parameter.type, 0) for parameter in whole.parameters[:-1]]
+    results = dict(zip(outputs, b.call(whole, [*args, b.const(I32, number)]), strict=True))
+    b.return_([results[location] for location in interface_of([routine])[1]])
+    b.finish()
+
+
+class _Translation:
+    def __init__(self, context: Context, function: Function, group: list[Routine]) -> None:
         self.context = context
-        self.routine = routine
-        self.machine = Machine(context, routine)
+        self.group = group
+        self.machine = Machine(context, function, group)
         self.b = b = self.machine.b
-        self.outputs = locations_in(possible_part(routine.outputs))
+        self.outputs = interface_of(group)[1]
         self.blocks: dict[Node, Block] = {}
+        self.starts: dict[Routine, Block] = {}  # in a cycle
         self.done: set[Node] = set()
         self.pointer = b.variable(I64, "target")  # of a computed jump or call
         self.case = b.variable(I32, "which")
@@ -41,38 +68,38 @@ class Translation:
         self.row = 0
 
     def build(self) -> None:
-        """Adds the first problem that it meets to the report."""
-        try:
-            self._build()
-        except Problem as problem:
-            self.context.code.decoded.report.add(self.context.program.diagnose(self.row, problem))
+        b = self.b
+        parameters = b.function.parameters
+        for parameter in parameters:
+            if parameter.name == self.case.name:
+                b.set(self.case, parameter)
+        if len(self.group) > 1:
+            self.starts = {routine: b.new_block(routine.entry.name) for routine in self.group}
+            *cases, last = self.starts.values()
+            b.switch(parameters[-1], dict(enumerate(cases)), last)
+        for routine in self.group:
+            if self.starts:
+                self.machine.switch_to(self.starts[routine])
+            self._build_routine(routine)
+        self.machine.finish()
 
-    def _build(self) -> None:
-        b, nodes = self.b, self.routine.nodes
-        if self.routine.entry is self.context.code.dispatcher:
-            b.set(self.case, b.function.parameters[-1])
+    def _build_routine(self, routine: Routine) -> None:
+        b, machine, nodes = self.b, self.machine, routine.nodes
+        machine.enter(routine)
+        machine.set_general(RSP, machine.stack_address(0))
         for node in nodes:
-            if self._has_block(node):
+            if _has_block(node):
                 self.blocks[node] = b.new_block(node.run.name)
         if nodes[0] in self.blocks:
             b.jump(self.blocks[nodes[0]])
         for first in nodes:
             if first in self.blocks:
-                self.machine.switch_to(
-                    self.blocks[first], all(each in self.done for each in first.predecessors)
-                )
+                machine.switch_to(self.blocks[first], all(each in self.done for each in first.predecessors))
             elif first is not nodes[0]:
                 continue
             following = self._translate(first)
             while following is not None:
                 following = self._translate(following)
-        self.machine.finish()
-
-    def _has_block(self, node: Node) -> bool:
-        """The only way on from one node, as after a call, stays in that node's block."""
-        if node is self.routine.nodes[0]:
-            return bool(node.predecessors)
-        return len(node.predecessors) > 1 or node.predecessors[0].ending not in _WITH_ONE_WAY_ON
 
     def _translate(self, node: Node) -> Node | None:
         """Gives the node that goes on in the same block."""
@@ -168,6 +195,9 @@ class Translation:
         b, machine, callee = self.b, self.machine, node.callee
         assert callee is not None
         is_tail = node.ending == routines.TAIL_CALLS
+        if is_tail and callee in self.starts:
+            b.jump(self.starts[callee])
+            return
         function = self.context.functions[callee]
         machine.forget(unused_arguments(node) & callee.inputs & ~node.live_after)
         args = [machine.get(location) for location in parameters_in(possible_part(callee.inputs))]
@@ -179,7 +209,7 @@ class Translation:
         if callee.entry is self.context.code.dispatcher:
             args.append(b.get(self.case))
         outputs = locations_in(possible_part(callee.outputs))
-        if is_tail and outputs == self.outputs and (self.routine.is_borrower or not self.routine.escapes):
+        if is_tail and outputs == self.outputs and (node.routine.is_borrower or not node.routine.escapes):
             b.tail_call(function, args)
             return
         results = b.call(function, args)
@@ -224,7 +254,7 @@ class Translation:
         dropped = node.run.actions[-1].number if is_return and node.run.actions else 0
         machine.set_general(RSP, b.add(machine.general(RSP), dropped))
         # Only a routine that is seen to touch its return address is given one.
-        if node.may_return and not self.routine.reads_return_address:
+        if node.may_return and not node.routine.reads_return_address:
             self._return_if_back(node, dropped)
         # The labels of a section lie in one object, and so one switch tells them apart.
         by_object: dict[Symbol, dict[int, Block]] = {}
@@ -235,7 +265,7 @@ class Translation:
             others = b.new_block()
             b.switch(b.sub(pointer, b.address(symbol)), cases, others)
             machine.switch_to(others, sealed=True)
-        if node.may_return and self.routine.reads_return_address:
+        if node.may_return and node.routine.reads_return_address:
             self._return_if_back(node, dropped)
         if len(node.successors) > len(node.labels):
             b.jump(self.blocks[node.successors[-1]])
@@ -267,6 +297,13 @@ class Translation:
         self.b.switch(self.b.get(self.case), dict(enumerate(cases)), last)
 
 
+def _has_block(node: Node) -> bool:
+    """The only way on from one node, as after a call, stays in that node's block."""
+    if node is node.routine.nodes[0]:
+        return bool(node.predecessors)
+    return len(node.predecessors) > 1 or node.predecessors[0].ending not in _WITH_ONE_WAY_ON
+
+
 _WITH_ONE_WAY_ON = (
     routines.GOES,
     routines.CALLS,
@@ -275,19 +312,19 @@ _WITH_ONE_WAY_ON = (
     routines.CALLS_KERNEL,
 )
 _ENDINGS = {
-    routines.GOES: Translation.go_on,
-    routines.BRANCHES: Translation.branch,
-    routines.CALLS: Translation.call,
-    routines.ENTERS: Translation.enter,
-    routines.TAIL_CALLS: Translation.call,
-    routines.CALLS_LIBRARY: Translation.call_library,
-    routines.CALLS_KERNEL: Translation.call_kernel,
-    routines.RETURNS: Translation.return_,
-    routines.SWITCHES: Translation.switch,
-    routines.POINTS: Translation.point,
-    routines.SEEKS: Translation.seek,
-    routines.LOOKS_UP: Translation.look_up,
-    routines.DISPATCHES: Translation.dispatch,
-    routines.FAULTS: Translation.go_on,
-    routines.CRASHES: Translation.go_on,
+    routines.GOES: _Translation.go_on,
+    routines.BRANCHES: _Translation.branch,
+    routines.CALLS: _Translation.call,
+    routines.ENTERS: _Translation.enter,
+    routines.TAIL_CALLS: _Translation.call,
+    routines.CALLS_LIBRARY: _Translation.call_library,
+    routines.CALLS_KERNEL: _Translation.call_kernel,
+    routines.RETURNS: _Translation.return_,
+    routines.SWITCHES: _Translation.switch,
+    routines.POINTS: _Translation.point,
+    routines.SEEKS: _Translation.seek,
+    routines.LOOKS_UP: _Translation.look_up,
+    routines.DISPATCHES: _Translation.dispatch,
+    routines.FAULTS: _Translation.go_on,
+    routines.CRASHES: _Translation.go_on,
 }
