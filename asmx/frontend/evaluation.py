@@ -90,20 +90,32 @@ def evaluate(unit: Unit, expression: Expression, row: i64) -> Value:
         return value
     if isinstance(expression, nodes.Builtin):
         return _builtin(unit, expression, row)
+    if isinstance(expression, nodes.Here):
+        return _named(unit, unit.scope.name("."), row)
     if isinstance(expression, nodes.RegisterAtom):
         raise Problem("a register cannot be part of this value", "", expression.register.name)
     raise Problem("expected a value")
 
 
+def settled(unit: Unit, value: Value) -> Value:
+    """The same value, as a plain integer if it is a distance between labels that is certain already."""
+    number = unit.known_number(value.symbol) if value.symbol != 0 and not value.modifier else None
+    return value if number is None else Value(number + value.number)
+
+
 def integer(unit: Unit, expression: Expression, row: i64) -> int:
-    value = evaluate(unit, expression, row)
+    value = settled(unit, evaluate(unit, expression, row))
     if not value.is_integer():
         raise Problem("expected a constant integer", "", unit.text(value.name))
     return value.number
 
 
 def string(unit: Unit, expression: Expression, row: i64) -> bytes:
-    text = evaluate(unit, expression, row).text if not isinstance(expression, nodes.Name) or not unit.gas else None
+    text = (
+        evaluate(unit, expression, row).text
+        if not isinstance(expression, nodes.Name) or not unit.gas
+        else None
+    )
     if text is None:
         raise Problem("expected a string in double quotes")
     return text
@@ -194,6 +206,8 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     if not unit.gas:
         return _arithmetic(unit, operator, left, right, row)
     # GNU as computes in 64 bits, shifts zeros in, and has -1 for true.
+    if left.number > _WORD or right.number > _WORD:
+        raise Problem(f"`{operator}` works on numbers of at most 64 bits", "", operator)
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)

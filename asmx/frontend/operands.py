@@ -17,6 +17,10 @@ from asmx.isa.spellings import is_branch
 _ZERO: Final = Value(0)
 _MOVES: Final = ("mov", "movq", "movabs", "movabsq", "lea", "leaq")
 _READERS: Final = ("push", "add", "sub", "cmp", "and", "or", "xor", "test", "adc", "sbb")
+# The sizes that GNU as assumes, without a warning, for a source in memory.
+_USUAL_SOURCES: Final = {"movzx": 1, "movsx": 1} | dict.fromkeys(
+    ("cvtsi2ss", "cvtsi2sd", "vcvtsi2ss", "vcvtsi2sd", "vcvtsi2sh", "vcvtusi2ss", "vcvtusi2sd", "vcvtusi2sh"), 4
+)
 
 
 class Address(Operand):
@@ -47,11 +51,17 @@ def resolve_instruction(unit: Unit, operation: Operation, row: i64) -> Instructi
             else:
                 operand = resolve_place(unit, operand, value, row)
                 addressed = addressed or isinstance(operand, Address)
+                if operation.intel and operation.mnemonic.startswith(("lcall", "ljmp")):
+                    instruction.indirect = True
         elif branches and not operation.intel:
             instruction.indirect = True
         operands.append(operand)
     if addressed:
         _load_address(unit, instruction)
+    if unit.gas and not operation.intel and operands and operation.mnemonic in _USUAL_SOURCES:
+        source = operands[0]
+        if isinstance(source, Memory):
+            source.size = _USUAL_SOURCES[operation.mnemonic]
     return instruction
 
 
@@ -72,10 +82,19 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     if form == MEMORY:
         return _memory(unit, place, value, row)
     if value.modifier:
-        return _memory(unit, place, value, row) if form == BARE else Immediate(value.number, value.symbol, value.modifier)
+        return (
+            _memory(unit, place, value, row)
+            if form == BARE
+            else Immediate(value.number, value.symbol, value.modifier)
+        )
     text = unit.text(value.name) if form == DOLLAR or unit.intel else ""
     if value.addressed or form == OFFSET or (form == DOLLAR and not is_scalar(sort)):
-        if sort == sorts.SYMBOL and not value.addressed and form == DOLLAR and unit.scope.details[value.name] is None:
+        if (
+            sort == sorts.SYMBOL
+            and not value.addressed
+            and form == DOLLAR
+            and unit.scope.details[value.name] is None
+        ):
             hint = f"write `&{text}` for its address, or `{'[' + text + ']' if unit.intel else text}` for its memory"
             raise Problem(f"the type of `{text}` is not known here, so `${text}` is ambiguous", hint, text)
         return address_of(unit, place, value, row)
@@ -83,7 +102,11 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
         hint = "load it into a register to compute with it"
         raise Problem(f"`{text}` is a variable, so this is not a constant", hint, text)
     if unit.intel and not is_scalar(sort):
-        raise Problem(f"`{text}` alone is ambiguous", f"write `&{text}` for its address, or `[{text}]` for its memory", text)
+        raise Problem(
+            f"`{text}` alone is ambiguous",
+            f"write `&{text}` for its address, or `[{text}]` for its memory",
+            text,
+        )
     return _memory(unit, place, value, row)
 
 
@@ -93,13 +116,18 @@ def is_scalar(sort: i64) -> bool:
 
 def address_of(unit: Unit, place: Place, value: Value, row: i64) -> Address:
     sort = i64(unit.scope.sort[value.name])
-    is_foreign = sort in (sorts.SYMBOL, sorts.IMPORTED_FUNCTION) or sort & sorts.STORAGE_MASK == sorts.IMPORTED
+    is_foreign = (
+        sort in (sorts.SYMBOL, sorts.IMPORTED_FUNCTION) or sort & sorts.STORAGE_MASK == sorts.IMPORTED
+    )
     memory = _memory(unit, place, value, row)
     memory.size = 0
     return Address(memory, value.name, is_foreign and not isinstance(place.value, nodes.Chain))
 
 
 def _memory(unit: Unit, place: Place, value: Value, row: i64) -> Memory:
+    if place.needs_name and value.name == 0:
+        hint = "write `[...]` for memory; for an immediate, put the size on the other operand"
+        raise Problem("a size before a number is ambiguous", hint)
     scale = 1 if place.scale is None else integer(unit, place.scale, row)
     if scale != 1 and scale != 2 and scale != 4 and scale != 8:
         raise Problem(f"a scale is 1, 2, 4 or 8, not {scale}")
@@ -121,7 +149,11 @@ def _place_name(unit: Unit, memory: Memory, name: i64) -> None:
     if sort & sorts.STORAGE_MASK == sorts.FRAME:
         if base is not None and (base.kind == POINTER or base is RBP or memory.index is not None):
             text = unit.text(name)
-            raise Problem(f"`{text}` is a local, so its base is already %rbp", f"write `{text}` with at most an index", text)
+            raise Problem(
+                f"`{text}` is a local, so its base is already %rbp",
+                f"write `{text}` with at most an index",
+                text,
+            )
         memory.index = memory.index or base
         memory.base = RBP
     elif base is None and memory.index is None:
@@ -161,7 +193,9 @@ def _load_address(unit: Unit, instruction: Instruction) -> None:
     address = operands[at]
     other = operands[0 if instruction.intel else -1]
     if not isinstance(address, Address) or (len(operands) > 1 and isinstance(other, Address)):
-        raise Problem("an address is a value, and cannot be written to", "leave out the `&` or `$` to name the memory")
+        raise Problem(
+            "an address is a value, and cannot be written to", "leave out the `&` or `$` to name the memory"
+        )
     text = unit.text(address.name)
     memory = address.memory
     mnemonic = instruction.mnemonic
@@ -172,7 +206,9 @@ def _load_address(unit: Unit, instruction: Instruction) -> None:
         replacement = address.in_table() if address.may_be_far else memory
     elif memory.base is RIP and not unit.options.pie:
         replacement = Immediate(memory.addend, memory.symbol)
-    elif memory.base is RIP and mnemonic.removesuffix("q") in _READERS and (to_register or len(operands) == 1):
+    elif (
+        memory.base is RIP and mnemonic.removesuffix("q") in _READERS and (to_register or len(operands) == 1)
+    ):
         if memory.addend != 0:
             raise _needs_register(text)
         replacement = address.in_table()

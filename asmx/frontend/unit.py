@@ -48,6 +48,10 @@ class Unit:
         """Gives an UNDEFINED or PENDING name its sort, or raises a Problem."""
         raise NotImplementedError
 
+    def known_number(self, symbol: int) -> int | None:
+        """The value of a distance between labels, if that is certain already."""
+        return None
+
     def sort_of(self, name: i64, row: i64) -> i64:
         if self.scope.sort[name] <= sorts.PENDING:
             self.look_up(name, row)
@@ -86,7 +90,9 @@ class Unit:
         is_directive = shape.role != INSTRUCTION and not shape.head.startswith("@")
         gas = self.gas or (is_directive and self.shapes.language == tokens.SNIPPET)
         try:
-            statement = parse(shape, self.shapes.vocabulary.words, (_GAS_STARTS if gas else 0) + int(self.intel))
+            statement = parse(
+                shape, self.shapes.vocabulary.words, (_GAS_STARTS if gas else 0) + int(self.intel)
+            )
         except UnexpectedToken as error:
             self._report_syntax(error, row)
             raise Reported from None
@@ -125,19 +131,13 @@ class Unit:
         if self.report.errors:
             checked: set[int] = set()
             for row in range(len(program)):
-                if program.row_template[row] not in checked and self._is_whole_instruction(row):
+                if program.row_template[row] not in checked and program.is_whole_instruction(row):
                     try:
                         match(program.instruction(row))
                         checked.add(program.row_template[row])
                     except Problem as problem:
                         self.fail_at(i64(program.row_position[row]), problem)
         self.report.raise_errors()
-
-    def _is_whole_instruction(self, row: i64) -> bool:
-        program = self.program
-        template = program.template(row)
-        end = program.row_fields[row + 1] if row + 1 < len(program) else len(program.field_addend)
-        return template.instruction is not None and end - program.row_fields[row] == template.field_count
 
     def fail_twice(self, name: i64, position: i64, other: i64) -> None:
         sources = self.program.sources

@@ -145,6 +145,12 @@ class Program:
                 operands.append(operand)
         return pattern.with_operands(operands)
 
+    def is_whole_instruction(self, row: i64) -> bool:
+        """A row lacks fields if an error was found while it was being added."""
+        template = self.template(row)
+        end = i64(self.row_fields[row + 1]) if row + 1 < len(self) else len(self.field_addend)
+        return template.instruction is not None and end - i64(self.row_fields[row]) == template.field_count
+
     def diagnose(self, row: i64, problem: Problem) -> Diagnostic:
         return self.sources.diagnose(self.row_position[row], problem)
 

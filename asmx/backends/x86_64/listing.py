@@ -61,7 +61,9 @@ class _Lines:
             position = i64(program.row_position[row])
             if position != NOWHERE:
                 line = self._find(program.sources.outermost(position) if has_made_text else position, line)
-            if program.template(row).kind in (SECTION, UNWIND, LINE):
+            kind = program.template(row).kind
+            is_nameless = kind == LABEL and program.symbols.name_of[program.symbol(row)] == 0
+            if kind in (SECTION, UNWIND, LINE) or is_nameless:
                 continue
             if last_row[line] == _NO_ROW:
                 self.first_row[line] = i32(row)

@@ -125,13 +125,14 @@ class Evaluator:
         if self.symbols.name_of[symbol] == 0 or definition == NOWHERE or position == NOWHERE:
             return False
         sources = self.layout.program.sources
-        if len(sources.all) > 1:
+        if len(sources.all) > 1 and sources.source_at(definition) is not sources.source_at(position):
             definition, position = sources.outermost(definition), sources.outermost(position)
         if definition <= position:
             return False
         source = sources.source_at(position)
         start, end = position - source.base, definition - source.base
-        return end <= len(source.text) and source.text.find(b"\n", start, end) >= 0
+        text = source.text
+        return end <= len(text) and (text.find(b"\n", start, end) >= 0 or text.find(b";", start, end) >= 0)
 
     def _settle(self, symbol: i64, value: Value) -> Value:
         """Makes a symbol an ordinary one if it stands for a number, or is a name for a place."""

@@ -10,7 +10,10 @@ from asmx.frontend.gas.unit import GasUnit, Handler, Macro
 from asmx.frontend.macros import Body
 
 _HOLE: Final = rb"\\(\(\)|@|[\w.$]+)"
-_PIECE: Final = rb'"(?:\\.|[^"\\])*"|\'\\?.\'?|[(\[]|[)\]]|\s*,\s*|\s*[-*]\s+|\s*[+/|&^<>=!:]+\s*|\s+|[^\s,"\'()\[\]+/|&^<>=!:]+|.'
+_STRING: Final = rb'"(?:\\.|[^"\\])*"'
+# GNU as keeps a space only between two characters of these kinds, and so only there can it separate.
+_WORDY: Final = rb"[\w.$*%\-(\[{}\\\"'\x80-\xff]"
+_PIECE: Final = rb"(?s)%b|'\\?.'?|(?P<gap>(?:\s|/\*.*?\*/)+)|[\w.$]+|." % _STRING
 _PARAMETER: Final = rb"([\w.$]+)(?::(req|vararg))?(?:=(.*))?"
 _REPETITIONS: Final = (".rept", ".rep", ".irp", ".irpc")
 _COMPARISONS: Final[dict[str, Callable[[int], bool]]] = {
@@ -30,26 +33,33 @@ _CONDITIONS: Final = (
 
 
 def split_arguments(text: bytes, most: int = -1) -> list[bytes]:
-    """Commas separate arguments, and so do spaces that touch no operator. The last takes the rest."""
-    arguments = [b""] if text else []
+    """Commas separate arguments, and so do spaces between words outside brackets. The last takes the rest."""
+    arguments: list[list[bytes]] = [[]] if text else []
     depth = 0
     for found in re.finditer(_PIECE, text):
         piece = found[0]
-        if len(arguments) == most:
-            return [*arguments[:-1], text[found.start() :]]
-        depth += (piece in b"([") - (piece in b")]")
-        if depth <= 0 and piece.strip() in (b",", b""):
-            arguments.append(b"")
+        if found["gap"]:
+            if not re.fullmatch(
+                _WORDY * 2, text[found.start() - 1 : found.start()] + text[found.end() : found.end() + 1]
+            ):
+                continue
+            piece = b" "
+        if len(arguments) != most and (piece == b"," or (piece == b" " and depth <= 0)):
+            arguments.append([])
+            depth = 0
         else:
-            arguments[-1] += piece if depth > 0 or piece.startswith((b'"', b"'")) else piece.strip()
-    return arguments
+            depth += (piece in (b"(", b"[")) - (piece in (b")", b"]"))
+            arguments[-1].append(piece)
+    return [b"".join(pieces) for pieces in arguments]
 
 
 def _unquoted(argument: bytes) -> bytes:
     return argument[1:-1] if len(argument) > 1 and argument[0] == argument[-1] == ord('"') else argument
 
 
-def _parts(unit: GasUnit, row: int, openers: tuple[str, ...], middles: tuple[str, ...], closer: str) -> list[int]:
+def _parts(
+    unit: GasUnit, row: int, openers: tuple[str, ...], middles: tuple[str, ...], closer: str
+) -> list[int]:
     """Takes a block, and returns the rows of its own directives, from the first to the one that closes it."""
     span = unit.expander.spans[-1]
     parts = [row]
@@ -66,7 +76,9 @@ def _parts(unit: GasUnit, row: int, openers: tuple[str, ...], middles: tuple[str
     return parts
 
 
-def _body(unit: GasUnit, title: str, parameters: list[bytes], opening: int, closing: int, counted: bool) -> Body:
+def _body(
+    unit: GasUnit, title: str, parameters: list[bytes], opening: int, closing: int, counted: bool
+) -> Body:
     """Hole 0 is the `\\@` of a macro, and the parameters follow."""
     start = unit.scanner.position(opening + 1)
     source = unit.program.sources.source_at(start)
@@ -96,7 +108,9 @@ def _macro(unit: GasUnit, row: int) -> None:
     word = name.decode(errors="replace").lower()
     if not word or word in unit.macros:
         raise Problem(f"the macro `{word}` is defined twice" if word else "this macro has no name")
-    unit.macros[word] = Macro(_body(unit, f"`{word}`", list(defaults), row, closing, True), defaults, takes_rest)
+    unit.macros[word] = Macro(
+        _body(unit, f"`{word}`", list(defaults), row, closing, True), defaults, takes_rest
+    )
 
 
 def use_macro(unit: GasUnit, macro: Macro, row: int) -> None:
@@ -107,7 +121,8 @@ def use_macro(unit: GasUnit, macro: Macro, row: int) -> None:
         if equals and name in values and not value.startswith(b"="):
             values[name] = _unquoted(value)
         elif at >= len(names):
-            raise Problem(f"{macro.body.title} takes at most {len(names)} arguments")
+            hint = "put an argument that holds a space or a comma in double quotes"
+            raise Problem(f"{macro.body.title} has {len(names)} parameters, and is given more", hint)
         elif argument:
             values[names[at]] = argument if macro.takes_rest and at == len(names) - 1 else _unquoted(argument)
     fillings = [str(unit.macro_uses).encode()]
@@ -134,7 +149,7 @@ def _repetition(unit: GasUnit, row: int) -> None:
     unit.expander.check_count(count, body, row)
     for turn in range(count):
         unit.expander.fill(body, [b"", values[turn if names else 0], b""], row)
-    unit.expander.expand(body, row, False)
+    unit.expander.expand(body, row, True)
 
 
 def _holds(unit: GasUnit, row: int) -> bool:
@@ -148,8 +163,10 @@ def _holds(unit: GasUnit, row: int) -> bool:
     elif head.endswith("b"):
         holds = not unit.rest_of(row)
     elif head.endswith("c"):
-        left, _, right = unit.rest_of(row).partition(b",")
-        holds = left.strip() == right.strip()
+        left, comma, right = unit.rest_of(row).partition(b",")
+        if not comma:
+            raise Problem(f"`{head}` takes two texts, with a comma between them")
+        holds = split_arguments(left.strip(), 1) == split_arguments(right.strip(), 1)
     else:
         first, second = unit.arguments(row, 2, 2)
         holds = string(unit, first, row) == string(unit, second, row)
@@ -178,7 +195,7 @@ def _stray(unit: GasUnit, row: int) -> None:
 def _exit_macro(unit: GasUnit, row: int) -> None:
     spans = unit.expander.spans
     if not any(span.is_macro for span in spans):
-        raise Problem("`.exitm` is not in a macro")
+        raise Problem("`.exitm` is not in a macro or a repetition")
     while not spans.pop().is_macro:
         pass
 

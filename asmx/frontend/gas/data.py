@@ -1,5 +1,6 @@
 """The directives that put data, space and padding in a section."""
 
+import re
 from typing import Final
 
 from mypy_extensions import i64
@@ -7,17 +8,25 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import Value, combine, evaluate, field_number, integer, string
 from asmx.frontend.files import read_file
-from asmx.frontend.floats import float_bits, real
+from asmx.frontend.floats import float_bits
+from asmx.frontend.gas.blocks import split_arguments
 from asmx.frontend.gas.unit import GasUnit, Handler, given
-from asmx.frontend.syntax.nodes import Expression
+from asmx.frontend.syntax.literals import Real
+from asmx.frontend.syntax.nodes import Expression, Prefixed
 from asmx.ir import program as rows
-from asmx.ir.arithmetic import to_field
+from asmx.ir.arithmetic import MAX_BITS, to_field
 
 _INTEGERS: Final = {
     ".byte": 1, ".short": 2, ".value": 2, ".word": 2, ".hword": 2, ".2byte": 2, ".long": 4, ".int": 4, ".4byte": 4,
-    ".quad": 8, ".8byte": 8,
+    ".quad": 8, ".8byte": 8, ".dc.b": 1, ".dc": 2, ".dc.w": 2, ".dc.l": 4, ".dc.a": 8,
 }  # fmt: skip
 _FLOATS: Final = {".hfloat": 2, ".float": 4, ".single": 4, ".double": 8, ".tfloat": 10}
+_FLOAT: Final = r"(0[a-z])?(?P<sign>[+-]?)(?P<digits>(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"
+# The width of a character, and what ends the string.
+_STRINGS: Final = {
+    ".ascii": (1, b""), ".asciz": (1, b"\0"), ".string": (1, b"\0"), ".string8": (1, b"\0"),
+    ".string16": (2, b"\0"), ".string32": (4, b"\0"), ".string64": (8, b"\0"),
+}  # fmt: skip
 _MAX_POWER: Final = 30
 
 
@@ -29,21 +38,40 @@ def _integers(unit: GasUnit, row: int) -> None:
     for argument in unit.arguments(row):
         value = evaluate(unit, argument, row)
         number = field_number(value)
-        program.add_row(program.plain_template(rows.DATUM, size, value.modifier) if value.modifier else template, position)
+        program.add_row(
+            program.plain_template(rows.DATUM, size, value.modifier) if value.modifier else template, position
+        )
         program.add_field(value.symbol, number)
 
 
 def _octas(unit: GasUnit, row: int) -> None:
     for argument in unit.arguments(row):
-        number = integer(unit, argument, row)
+        is_negated = isinstance(argument, Prefixed) and argument.operator == "-"
+        number = -integer(unit, argument.children[0], row) if is_negated else integer(unit, argument, row)
         if not -(1 << 127) <= number < 1 << 128:
             raise Problem(f"the value {number:#x} does not fit in 16 bytes")
         unit.program.add_bytes(number.to_bytes(16, "little", signed=number < 0), unit.scanner.position(row))
 
 
+def _float(text: str, size: int) -> bytes:
+    """GNU as has no expressions of floats, and a notation of its own for them."""
+    found = re.fullmatch(_FLOAT, text.strip(), re.I | re.A)
+    if found is None:
+        raise Problem(f"`{text.strip()}` is not a float", "", text.strip())
+    digits = found["sign"].strip("+") + found["digits"]
+    value = float(digits)
+    if len(digits) > MAX_BITS or (value - value != 0 and not found["digits"].isalpha()):
+        raise Problem(f"`{digits}` is too large for a float", "", digits)
+    bits = float_bits(Real(value, digits), size)
+    if value != value:
+        bits |= (1 << size * 8 - 1) - 1 | digits.startswith("-") << size * 8 - 1
+    return bits.to_bytes(size, "little")
+
+
 def _floats(unit: GasUnit, row: int) -> None:
     size = _FLOATS[unit.scanner.shape(row).head]
-    data = [float_bits(real(unit, argument, row), size).to_bytes(size, "little") for argument in unit.arguments(row)]
+    texts = split_arguments(unit.rest_of(row))
+    data = [_float(text.decode(errors="replace"), size) for text in texts]
     unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
 
 
@@ -58,8 +86,10 @@ def _leb128(unit: GasUnit, row: int) -> None:
 
 
 def _strings(unit: GasUnit, row: int) -> None:
-    end = b"" if unit.scanner.shape(row).head == ".ascii" else b"\0"
+    width, end = _STRINGS[unit.scanner.shape(row).head]
     data = [string(unit, argument, row) + end for argument in unit.arguments(row)]
+    if width > 1:
+        data = [char.to_bytes(width, "little") for text in data for char in text]
     unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
 
 
@@ -97,7 +127,9 @@ def move_to(unit: GasUnit, place: Value, filler: int, row: i64) -> None:
     """Fills the section up to a place: a label, or an offset from its start."""
     if place.is_integer():
         if unit.section not in unit.section_starts:
-            raise Problem("`.org` needs a place such as `start + 16` here", "`address=` sets where the bytes lie")
+            raise Problem(
+                "`.org` needs a place such as `start + 16` here", "`address=` sets where the bytes lie"
+            )
         place = Value(place.number, unit.section_starts[unit.section])
     here = Value(0, unit.new_label(unit.scanner.position(row)))
     _add_fill(unit, combine(unit, "-", place, here, row), 1, filler, row)
@@ -141,9 +173,7 @@ HANDLERS: Final[dict[str, Handler]] = {
     ".octa": _octas,
     ".uleb128": _leb128,
     ".sleb128": _leb128,
-    ".ascii": _strings,
-    ".asciz": _strings,
-    ".string": _strings,
+    **dict.fromkeys(_STRINGS, _strings),
     ".zero": _space,
     ".skip": _space,
     ".space": _space,

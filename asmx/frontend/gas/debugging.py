@@ -23,7 +23,9 @@ _LINE_FLAGS: Final = ("basic_block", "prologue_end", "epilogue_begin")
 
 def _add(unit: GasUnit, row: int, first: int = 0, second: int = 0) -> None:
     rule = unit.scanner.shape(row).head[len(".cfi_") :]
-    unit.program.add_numbers(rows.UNWIND, [to_field(first), to_field(second)], unit.scanner.position(row), 0, rule)
+    unit.program.add_numbers(
+        rows.UNWIND, [to_field(first), to_field(second)], unit.scanner.position(row), 0, rule
+    )
 
 
 def _operand(unit: GasUnit, kind: str, argument: nodes.Expression, row: int) -> int:
@@ -88,7 +90,7 @@ def _file(unit: GasUnit, row: int) -> None:
     if len(rest) > 2 and word_in(unit, rest[-2], row) == "md5":
         digest, rest = integer(unit, rest[-1], row), rest[:-2]
     if len(rest) > 2 or (digest is not None and digest >> 128):
-        raise Problem('`.file` takes a number, a folder, a name, and `md5` with 128 bits')
+        raise Problem("`.file` takes a number, a folder, a name, and `md5` with 128 bits")
     directory, name = ["", *(word_in(unit, argument, row) for argument in rest)][-2:]
     unit.program.line_files[integer(unit, first, row)] = (directory, name, digest)
 

@@ -1,5 +1,6 @@
 """Reads a file for GNU as, or a snippet for `asmx.assemble`, statement by statement."""
 
+import re
 from typing import Final
 
 from mypy_extensions import i64
@@ -16,9 +17,26 @@ from asmx.frontend.syntax.shapes import Shape, Shapes
 from asmx.ir.program import Program
 from asmx.ir.sources import NOWHERE, Source
 
+_UNSUPPORTED: Final = {
+    **dict.fromkeys((".code16", ".code16gcc", ".code32"), "only 64-bit code can be assembled"),
+    **dict.fromkeys((".nop", ".nops"), "use `.fill COUNT, 1, 0x90` or `.p2align`"),
+    ".subsection": "use a section of its own, such as `.section .text.later`",
+    ".arch": "every instruction is available without it",
+    ".altmacro": "write `\\name` for a parameter, and `\\@` to make labels differ",
+    ".eqv": "use `.equiv` or a macro",
+    ".symver": "symbols cannot be given versions",
+    ".reloc": "write the symbol in an operand or a datum",
+}
+_PREPROCESSOR_LINE: Final = rb'(?m)^[ \t]*(#[ \t]*(include[ \t]*[<"]|(define|if|ifdef|ifndef)\b))'
+
 
 def read_gas(program: Program, source: Source, options: SourceOptions) -> None:
     unit = GasUnit(program, Shapes(tokens.GAS), options)
+    # To GNU as these lines are comments, but gcc would have preprocessed a file with this extension.
+    if source.name.endswith(".S") and (found := re.search(_PREPROCESSOR_LINE, source.text)):
+        problem = Problem("this file needs the C preprocessor", "assemble the output of `gcc -E`")
+        unit.fail_at(source.base + found.start(1), problem)
+        unit.report.raise_errors()
     text, _, _ = [sections.section_named(unit, name) for name in (".text", ".data", ".bss")]
     sections.enter(unit, text, NOWHERE)
     if options.definitions:
@@ -59,7 +77,9 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
                 if statement is None:
                     statement = unit.statement(row)
                 if not isinstance(statement, nodes.Operation):
-                    raise Problem("a call with arguments needs a function", "`asmx.compile` and `asmx.jit` take those")
+                    raise Problem(
+                        "a call with arguments needs a function", "`asmx.compile` and `asmx.jit` take those"
+                    )
                 add_instruction(unit, statement, row)
             elif shape.role == shapes.LABEL:
                 if symbol := unit.define(scanner.value(row, 0), row):
@@ -80,10 +100,16 @@ def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
         unit.add_numbered_label(row)
     elif shape.head in unit.macros:
         blocks.use_macro(unit, unit.macros[shape.head], row)
+    elif shape.head in _UNSUPPORTED:
+        raise Problem(f"`{shape.head}` is not supported", _UNSUPPORTED[shape.head], shape.word.text)
     elif shape.head.startswith("."):
-        raise Problem(f"unknown directive `{shape.word.text}`", suggest(shape.head, _HANDLERS), shape.word.text)
+        raise Problem(
+            f"unknown directive `{shape.word.text}`", suggest(shape.head, _HANDLERS), shape.word.text
+        )
     elif shape.head.startswith("@") and not unit.gas:
-        raise Problem(f"`{shape.word.text}` needs a whole program", "`asmx.compile` and `asmx.jit` take those")
+        raise Problem(
+            f"`{shape.word.text}` needs a whole program", "`asmx.compile` and `asmx.jit` take those"
+        )
     else:
         symbols.assign(unit, row)
 
@@ -92,7 +118,9 @@ def _syntax(unit: GasUnit, row: int) -> None:
     words = [word_in(unit, argument, row) for argument in unit.arguments(row, 0, 1)]
     intel = unit.scanner.shape(row).head == ".intel_syntax"
     if words and words[0] != "prefix" and (words[0] != "noprefix" or not intel):
-        raise Problem(f"`{words[0]}` is not supported here", "use `.intel_syntax noprefix` or `.att_syntax`", words[0])
+        raise Problem(
+            f"`{words[0]}` is not supported here", "use `.intel_syntax noprefix` or `.att_syntax`", words[0]
+        )
     unit.intel = intel
 
 
@@ -105,7 +133,7 @@ def _message(unit: GasUnit, row: int) -> None:
 
 
 def _without_effect(unit: GasUnit, row: int) -> None:
-    """These state what holds anyway, or give a linker hints that it is free to ignore."""
+    """These state what holds anyway, shape the listing of GNU as, or are hints that a linker may ignore."""
     unit.arguments(row)
 
 
@@ -116,6 +144,7 @@ _HANDLERS: Final[dict[str, Handler]] = {
     **sections.HANDLERS,
     **symbols.HANDLERS,
     **dict.fromkeys((".code64", ".extern", ".addrsig", ".addrsig_sym"), _without_effect),
+    **dict.fromkeys((".list", ".nolist", ".title", ".sbttl", ".eject", ".psize"), _without_effect),
     **dict.fromkeys((".error", ".err", ".warning"), _message),
     ".intel_syntax": _syntax,
     ".att_syntax": _syntax,

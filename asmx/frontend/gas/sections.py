@@ -9,7 +9,18 @@ from asmx.frontend.syntax.nodes import Expression, Name
 from asmx.ir.program import NOBITS, PROGBITS, Section
 from asmx.ir.sources import NOWHERE
 
-_FLAGS: Final = {"w": 1, "a": 2, "x": 4, "M": 0x10, "S": 0x20, "G": 0x200, "T": 0x400, "R": 1 << 21, "l": 1 << 28, "e": 1 << 31}
+_FLAGS: Final = {
+    "w": 1,
+    "a": 2,
+    "x": 4,
+    "M": 0x10,
+    "S": 0x20,
+    "G": 0x200,
+    "T": 0x400,
+    "R": 1 << 21,
+    "l": 1 << 28,
+    "e": 1 << 31,
+}
 _TYPES: Final = {
     "progbits": PROGBITS, "nobits": NOBITS, "note": 7, "init_array": 14, "fini_array": 15, "preinit_array": 16,
     "unwind": 0x70000001,
@@ -31,7 +42,15 @@ def enter(unit: GasUnit, section: int, position: int) -> None:
         unit.section_starts[section] = unit.new_label(position)
 
 
-def section_named(unit: GasUnit, name: str, letters: str = "", type: str = "", entry_size: int = 0, group: int = 0, unique: int = -1) -> int:
+def section_named(
+    unit: GasUnit,
+    name: str,
+    letters: str = "",
+    type: str = "",
+    entry_size: int = 0,
+    group: int = 0,
+    unique: int = -1,
+) -> int:
     key = (name, group, unique)
     if key not in unit.sections:
         stem = "" if name == ".note.GNU-stack" or not name.startswith(".") else name[1:].partition(".")[0]
@@ -46,7 +65,9 @@ def section_named(unit: GasUnit, name: str, letters: str = "", type: str = "", e
 
 def _usual_section(unit: GasUnit, row: int) -> None:
     if any(integer(unit, argument, row) != 0 for argument in unit.arguments(row, 0, 1)):
-        raise Problem("subsections are not supported", "use a section of its own, such as `.section .text.later`")
+        raise Problem(
+            "subsections are not supported", "use a section of its own, such as `.section .text.later`"
+        )
     enter(unit, section_named(unit, unit.scanner.shape(row).head), unit.scanner.position(row))
 
 
@@ -56,7 +77,9 @@ def _section(unit: GasUnit, row: int) -> None:
     letters = string(unit, rest.pop(0), row).decode(errors="replace") if rest else ""
     for letter in letters:
         if letter not in _FLAGS:
-            raise Problem(f"the section flag `{letter}` is not supported", f"the flags are {' '.join(_FLAGS)}")
+            raise Problem(
+                f"the section flag `{letter}` is not supported", f"the flags are {' '.join(_FLAGS)}"
+            )
     if name == ".note.GNU-stack" and "x" in letters:
         raise Problem("an executable stack is not supported", "nested functions in C need one")
     type = word_in(unit, rest.pop(0), row) if rest else ""
@@ -76,7 +99,9 @@ def _section(unit: GasUnit, row: int) -> None:
             raise Problem("this section has more arguments than its flags call for", "", word)
     if unit.scanner.shape(row).head == ".pushsection":
         unit.section_stack.append((unit.previous_section, unit.section))
-    enter(unit, section_named(unit, name, letters, type, entry_size, group, unique), unit.scanner.position(row))
+    enter(
+        unit, section_named(unit, name, letters, type, entry_size, group, unique), unit.scanner.position(row)
+    )
 
 
 def _next(arguments: list[Expression], what: str) -> Expression:

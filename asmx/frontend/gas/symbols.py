@@ -6,7 +6,7 @@ from mypy_extensions import i32, u8
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
-from asmx.frontend.evaluation import evaluate, field_number, integer, name_in
+from asmx.frontend.evaluation import evaluate, field_number, integer, name_in, settled
 from asmx.frontend.gas.data import move_to
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax import nodes
@@ -47,7 +47,7 @@ def _type(unit: GasUnit, row: int) -> None:
     arguments = unit.arguments(row, 1, 2)
     name = arguments[0]
     if isinstance(name, nodes.Modified):  # the comma is optional
-        name, word = name.children[0], name.modifier
+        word, name = name.modifier, name.children[0]
     else:
         word = word_in(unit, unit.arguments(row, 2, 2)[1], row)
     if word.lower() not in _TYPES:
@@ -69,12 +69,16 @@ def _common(unit: GasUnit, row: int) -> None:
     arguments = unit.arguments(row, 2, 3)
     name = name_in(unit, arguments[0], row)
     size = integer(unit, arguments[1], row)
+    symbol = unit.symbol_of(name, row)
     is_local = unit.scanner.shape(row).head == ".lcomm"
-    natural = min(1 << max(size.bit_length() - 1, 0), 8) if is_local else min(1 << max(size - 1, 0).bit_length(), 16)
+    natural = 1 if symbol in unit.declared_local else min(1 << max(size - 1, 0).bit_length(), 16)
+    if is_local:
+        natural = min(1 << max(size.bit_length() - 1, 0), 8)
     alignment = integer(unit, arguments[2], row) if len(arguments) == 3 else natural
     if not 0 <= size < _SMALL or not 0 <= alignment <= 1 << 30 or alignment & alignment - 1:
-        raise Problem("a common symbol needs a size that is not negative, and an alignment that is a power of two")
-    symbol = unit.symbol_of(name, row)
+        raise Problem(
+            "a common symbol needs a size that is not negative, and an alignment that is a power of two"
+        )
     if unit.symbols.commons.get(symbol, (-1, 0))[0] == size or unit.define(name, row):
         unit.symbols.commons[symbol] = (size, alignment or natural)
         if unit.symbols.kind[symbol] != TEMPORARY:
@@ -89,7 +93,7 @@ def assign(unit: GasUnit, row: int) -> None:
     scope = unit.scope
     symbols = unit.symbols
     name = name_in(unit, target, row)
-    value = evaluate(unit, expression, row)
+    value = settled(unit, evaluate(unit, expression, row))
     number = field_number(value)
     is_new = scope.sort[name] == sorts.UNDEFINED
     if unit.sort_of(name, row) == sorts.HERE:
@@ -122,7 +126,7 @@ def assign(unit: GasUnit, row: int) -> None:
 
 def _renewed(unit: GasUnit, old: int, row: int) -> int:
     symbols = unit.symbols
-    new = symbols.add(symbols.name_of[old], symbols.kind[old], unit.scanner.position(row))
+    new = symbols.add(int(symbols.name_of[old]), int(symbols.kind[old]), unit.scanner.position(row))
     symbols.binding[new] = symbols.binding[old]
     symbols.binding[old] = LOCAL
     symbols.kind[old] = TEMPORARY

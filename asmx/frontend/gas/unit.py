@@ -6,6 +6,7 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
+from asmx.frontend.gas.distances import Distances
 from asmx.frontend.macros import Body, Expander
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax import nodes
@@ -39,6 +40,7 @@ class GasUnit(Unit):
         self.section = -1
         self.previous_section = -1
         self.section_stack: list[tuple[int, int]] = []
+        self._distances: Distances | None = None
 
     def look_up(self, name: i64, row: i64) -> None:
         if self.look_up_numbered(name, row):
@@ -54,10 +56,20 @@ class GasUnit(Unit):
         symbol = self.symbols.add(name, kind, self.scanner.position(row))
         self.scope.set(name, sorts.SYMBOL if self.gas else sorts.LABEL, symbol, 0, None)
 
+    def known_number(self, symbol: int) -> int | None:
+        if symbol not in self.symbols.terms:
+            return None
+        distances = self._distances
+        if distances is None:
+            distances = self._distances = Distances(self.program)
+        return distances.number(symbol)
+
     def symbol_of(self, name: i64, row: i64) -> i64:
         if self.sort_of(name, row) == sorts.HERE:
             raise Problem("`.` is not a symbol")
-        return self.assigned[name] if self.assigned and name in self.assigned else i64(self.scope.symbol[name])
+        return (
+            self.assigned[name] if self.assigned and name in self.assigned else i64(self.scope.symbol[name])
+        )
 
     def define(self, name: i64, row: i64) -> i64:
         """The symbol of a name that must not have been defined yet, or 0 if it has."""
@@ -74,8 +86,10 @@ class GasUnit(Unit):
         assert isinstance(statement, nodes.Directive)
         count = len(statement.arguments)
         if count < fewest or 0 <= most < count:
-            expected = f"{fewest}" if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
-            raise Problem(f"`{self.scanner.shape(row).head}` takes {expected} arguments, not {count}")
+            limit = fewest if count < fewest else most
+            bound = "" if fewest == most else "at least " if count < fewest else "at most "
+            noun = "argument" if limit == 1 else "arguments"
+            raise Problem(f"`{self.scanner.shape(row).head}` takes {bound}{limit} {noun}, not {count}")
         return statement.arguments
 
     def rest_of(self, row: i64) -> bytes:

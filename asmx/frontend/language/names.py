@@ -95,7 +95,9 @@ class AsmxUnit(Unit):
         if export is None:
             return False
         if export.is_thread_local:
-            raise Problem(f"`{text}` is thread-local in its library", "for errno, call `__errno_location`", text)
+            raise Problem(
+                f"`{text}` is thread-local in its library", "for errno, call `__errno_location`", text
+            )
         if text not in self.imports:
             symbol = self.symbols.add_named(text, FUNCTION if export.is_function else VARIABLE, position)
             self.symbols.binding[symbol] = GLOBAL
@@ -106,7 +108,9 @@ class AsmxUnit(Unit):
             self.scope.bind(name, position, sorts.IMPORTED_FUNCTION, self.imports[text], 0, None)
         else:
             type = SCALARS.get(f"i{export.size * 8}") or array_of(SCALARS["u8"], export.size)
-            self.scope.bind(name, position, sorts.variable_sort(sorts.IMPORTED, type), self.imports[text], 0, type)
+            self.scope.bind(
+                name, position, sorts.variable_sort(sorts.IMPORTED, type), self.imports[text], 0, type
+            )
         return True
 
     def _look_up_member(self, name: i64, text: str, row: i64) -> None:
@@ -114,7 +118,9 @@ class AsmxUnit(Unit):
         position = self.scanner.position(row)
         parts = text.split(".", 200)
         # A macro's private names have dots of their own, so the owner is the first part that is known.
-        known = [count for count in range(1, len(parts)) if scope.sort[scope.name(".".join(parts[:count]))]]
+        # Naming one may move `scope.sort`, so all are named first.
+        heads = [scope.name(".".join(parts[:count])) for count in range(1, len(parts))]
+        known = [count for count, head in enumerate(heads, 1) if scope.sort[head]]
         count = known[0] if known else 1
         owner = scope.name(".".join(parts[:count]))
         sort = self.sort_of(owner, row)
@@ -136,7 +142,9 @@ class AsmxUnit(Unit):
             offset += start
         assert type is not None
         if sort >= sorts.STATIC:
-            scope.bind(name, position, sorts.variable_sort(sort & sorts.STORAGE_MASK, type), symbol, offset, type)
+            scope.bind(
+                name, position, sorts.variable_sort(sort & sorts.STORAGE_MASK, type), symbol, offset, type
+            )
         else:
             scope.bind(name, position, sorts.CONSTANT, 0, offset, type)
 

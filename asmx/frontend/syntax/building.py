@@ -43,7 +43,12 @@ def _register(children: Children) -> Register:
 
 
 def _stack_register(register: Register, number: Expression) -> Register:
-    if register.name != "st(0)" or not isinstance(number, nodes.Number) or number.slot >= 0 or number.value > 7:
+    if (
+        register.name != "st(0)"
+        or not isinstance(number, nodes.Number)
+        or number.slot >= 0
+        or number.value > 7
+    ):
         raise Problem("the only registers with a number in parentheses are st(0) to st(7)")
     return REGISTERS[f"st({number.value})"]
 
@@ -77,6 +82,7 @@ def _segmented(children: Children) -> Place:
         if word.register is None or word.register.kind != SEGMENT or place.segment is not None:
             raise Problem("only a segment register can stand before `:`", "", word.text)
         place.form = MEMORY
+        place.needs_name = False
         place.segment = word.register
     return place
 
@@ -85,11 +91,23 @@ def _sized(children: Children) -> Place:
     place = _as_place(children[-1])
     size = INTEL_SIZES[children[0].word.key]
     if size:
+        if place.form == OFFSET:
+            raise Problem("`offset` gives a number, which takes no size", "put the size on the other operand")
+        place.needs_name = place.needs_name or place.form != MEMORY
         place.form = MEMORY
         place.size = size
     if len(children) == 3:
         place.broadcast = -1
     return place
+
+
+def _sized_without_ptr(children: Children, gas: bool) -> Place:
+    word: Word = children[0].word
+    if gas and INTEL_SIZES[word.key]:
+        raise Problem(
+            f"without `ptr`, GNU as reads `{word.text}` as a number", f"write `{word.text} ptr`", word.text
+        )
+    return _sized(children)
 
 
 def _offset(children: Children) -> Place:
@@ -106,6 +124,18 @@ def _register_of(expression: Expression) -> Register | None:
     if isinstance(expression, nodes.Builtin) and expression.function.word.register is not None:
         return _stack_register(expression.function.word.register, expression.children[0])
     return expression.register if isinstance(expression, nodes.RegisterAtom) else None
+
+
+def _refuse_stray_words(expression: Expression) -> None:
+    """What is left of an Intel operand must hold no register or size, which would be taken for a symbol."""
+    if isinstance(expression, Name) and expression.word.key in INTEL_SIZES:
+        raise Problem(f"`{expression.word.text}` is a size, not a name", "", expression.word.text)
+    if (register := _register_of(expression)) is not None:
+        hint = "an address is `[base + index*scale + number]`"
+        raise Problem(f"the register `{register.name}` cannot be part of this value", hint, register.name)
+    if not isinstance(expression, nodes.Builtin):
+        for child in expression.children:
+            _refuse_stray_words(child)
 
 
 def _intel_bare(children: Children) -> Operand:
@@ -175,6 +205,14 @@ def _add_register(place: Place, register: Register, scale: Expression | None) ->
         raise Problem("an address takes one base register and one index register")
 
 
+def _check_intel_values(operands: list[Operand]) -> None:
+    for operand in operands:
+        if isinstance(operand, Place):
+            for part in (operand.value, operand.scale):
+                if part is not None:
+                    _refuse_stray_words(part)
+
+
 def build_instruction(children: Children, intel: bool) -> nodes.Operation:
     operation = nodes.Operation(intel)
     words = 0
@@ -192,6 +230,8 @@ def build_instruction(children: Children, intel: bool) -> nodes.Operation:
                 operation.prefixes += (operation.mnemonic,)
             operation.mnemonic = child.text.lower() if child.text.startswith("{") else child.key
             words += 1
+    if intel:
+        _check_intel_values(operation.operands)
     if "," in operation.mnemonic:
         operation.mnemonic, _, hint = operation.mnemonic.partition(",")
         operation.prefixes += (_BRANCH_HINTS[hint],)
@@ -325,6 +365,7 @@ BUILDERS: Final[dict[str, Callable[[Children], object]]] = {
     "extern": lambda children: nodes.Externs(children),
     "function": _function,
     "gas_directive": _gas_directive,
+    "here": lambda children: nodes.Here(),
     "indirect": lambda children: Decorated(children[1], children[:1]),
     "initial": _all,
     "intel_bare": _intel_bare,
@@ -360,6 +401,8 @@ def build(node: str, children: Children, start: i64) -> object:
         return builder(children)
     if node == "instruction":
         return build_instruction(children, start & 1 == 1)
+    if node == "sized_without_ptr":
+        return _sized_without_ptr(children, start >= 2)
     if node == "chain":
         return build_chain(children, start >= 2)
     return build_call(node, children, start & 1 == 1)

@@ -16,7 +16,10 @@ _SPOKEN: Final = {
     "_AS": "`as`", "$END": "the end of the statement",
 }  # fmt: skip
 _DIALECT_HINTS: Final = {
-    (False, "["): "this is AT&T syntax, where memory is written `8(%rbx, %rcx, 4)`; `@function` takes Intel's",
+    (
+        False,
+        "[",
+    ): "this is AT&T syntax, where memory is written `8(%rbx, %rcx, 4)`; `@function` takes Intel's",
     (True, "("): "this is Intel syntax, where memory is written `[rbx + rcx*4 + 8]`; `@fn` takes AT&T's",
     (False, "/"): "a comment starts with `;`",
     (True, "/"): "a comment starts with `;`",
@@ -36,9 +39,13 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
     source = sources.source_at(scanner.position(row))
     spelled = scanner.shape(row).tokens
     spans = scanner.spans(row, source)
-    texts = [source.text[start:end].decode(errors="replace") for start, end in zip(spans[::2], spans[1::2], strict=True)]
+    texts = [
+        source.text[start:end].decode(errors="replace")
+        for start, end in zip(spans[::2], spans[1::2], strict=True)
+    ]
+    expected = _listed(error.expected, texts[: error.index])
     if error.index >= len(texts):
-        problem = Problem(f"expected {_listed(error.expected)} after `{texts[-1]}`", lookalike("".join(texts)), texts[-1])
+        problem = Problem(f"expected {expected} after `{texts[-1]}`", lookalike("".join(texts)), texts[-1])
         return sources.diagnose(source.base + spans[-2], problem)
     found = texts[error.index]
     position = source.base + spans[2 * error.index]
@@ -50,11 +57,22 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
         problem = Problem("an instruction starts with `@`", f"write `@{texts[0]}`", texts[0])
         return sources.diagnose(scanner.position(row), problem)
     hint = lookalike("".join(texts)) or _DIALECT_HINTS.get((intel, found), "")
-    return sources.diagnose(position, Problem(f"expected {_listed(error.expected)}, found `{found}`", hint, found))
+    return sources.diagnose(position, Problem(f"expected {expected}, found `{found}`", hint, found))
 
 
-def _listed(expected: list[str]) -> str:
-    if "NUMBER" in expected:
-        expected = [name for name in expected if name != "NAME"]
-    spoken = [words for name, words in _SPOKEN.items() if name in expected] or ["`(`"]
+def _listed(expected: list[str], before: list[str]) -> str:
+    """An LALR state also expects what could follow it in other statements, which is left out here."""
+    in_parentheses = before.count("(") > before.count(")")
+    in_brackets = before.count("[") > before.count("]")
+    fits = {
+        "NAME": "NUMBER" not in expected,
+        "_CLOSE": in_parentheses,
+        "_CLOSE_BRACKET": in_brackets,
+        "_COMMA": not in_brackets,
+        "_AS": "@import" in before,
+        "$END": not in_parentheses and not in_brackets,
+    }
+    spoken = [words for name, words in _SPOKEN.items() if name in expected and fits.get(name, True)] or [
+        "`(`"
+    ]
     return spoken[0] if len(spoken) == 1 else f"{', '.join(spoken[:-1])} or {spoken[-1]}"

@@ -8,6 +8,7 @@ from asmx.ir.arithmetic import MAX_BITS
 
 _INTEGER: Final = r"0x[\da-f]+(_[\da-f]+)*|0b[01]+(_[01]+)*|0o[0-7]+(_[0-7]+)*|\d+(_\d+)*"
 _REAL: Final = r"\d+(_\d+)*(\.(\d+(_\d+)*)?)?(e[+-]?\d+)?"
+_C_SUFFIX: Final = r"(?i)(?<=[\da-f])(?<!^0)u?l{0,2}$"
 _ASMX_ESCAPE: Final = rb"(?s)\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|0[0-7]?|.)"
 _GAS_ESCAPE: Final = rb"(?s)\\([xX][\da-fA-F]+|[0-7]{1,3}|.)"
 _ESCAPES: Final = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"0": b"\0", b"\\": b"\\", b'"': b'"', b"'": b"'"}
@@ -26,6 +27,8 @@ def read_number(spelling: bytes, gas: bool) -> int | Real:
     text = spelling.decode(errors="replace")
     if len(text) > MAX_BITS:
         raise Problem(f"a number may have at most {MAX_BITS} digits")
+    if gas:
+        text = re.sub(_C_SUFFIX, "", text)
     if re.fullmatch(_INTEGER, text, re.I | re.A):
         if text[0] != "0" or len(text) == 1 or text[1].isalpha():
             return int(text, 0)

@@ -51,6 +51,13 @@ class Name(Expression):
         self.dollar = dollar
 
 
+class Here(Expression):
+    """Intel's `$`."""
+
+    def __init__(self) -> None:
+        super().__init__(_LEAF)
+
+
 class RegisterAtom(Expression):
     def __init__(self, register: Register) -> None:
         super().__init__(_LEAF)
@@ -112,6 +119,7 @@ class Place(Operand):
         self.segment: Register | None = None
         self.size: i64 = 0
         self.broadcast: i64 = 0
+        self.needs_name = False  # `dword ptr x` is memory only if `x` is no number
 
 
 class Plan:

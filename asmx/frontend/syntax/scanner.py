@@ -34,7 +34,13 @@ from asmx.isa.spellings import is_mnemonic
 _KEY_MASK: Final = (1 << 50) - 1
 _PAIRS: Final = (b"<<", b">>", b"<=", b">=", b"==", b"!=", b"<>", b"&&", b"||", b"->")
 _NAMING_A_SECTION: Final = (".section", ".pushsection")
-_HEX_DIGITS: Final = bytes([int(chr(code), 16) if chr(code) in "0123456789abcdefABCDEF" else 16 for code in range(256)])
+_NAMING_SYMBOLS: Final = (
+    ".globl", ".global", ".weak", ".local", ".hidden", ".protected", ".type", ".size", ".comm", ".lcomm", ".set",
+    ".equ", ".quad", ".long", ".addrsig_sym",
+)  # fmt: skip
+_HEX_DIGITS: Final = bytes(
+    [int(chr(code), 16) if chr(code) in "0123456789abcdefABCDEF" else 16 for code in range(256)]
+)
 # What `_mark` returns in place of a token.
 _SKIPPED: Final = -1
 _ENDED: Final = -2
@@ -183,11 +189,16 @@ class Scanner:
         return self._language == ASMX and at < len(text) and char != ord("@") and char != ord("}")
 
     def _ends_label(self, text: bytes, at: i64) -> bool:
-        return peek(text, skip_blanks(text, at)) == ord(":")
+        if peek(text, skip_blanks(text, at)) != ord(":"):
+            return False
+        first = i64(self._pending[0]) & TERMINAL_MASK
+        return first != tokens.LITERAL and first != tokens.BAD
 
     def _starts_register(self, text: bytes, at: i64) -> bool:
         """`%` is also the remainder, when it touches the value before it."""
-        is_remainder = class_at(text, at - 1) <= characters.DIGIT and self._end == at and self._follows_value(text, at)
+        is_remainder = (
+            class_at(text, at - 1) <= characters.DIGIT and self._end == at and self._follows_value(text, at)
+        )
         return class_at(text, at + 1) == characters.LETTER and not is_remainder
 
     def _follows_value(self, text: bytes, at: i64) -> bool:
@@ -199,6 +210,8 @@ class Scanner:
         end = word_end(text, at + 1)
         if peek(text, end) == ord(",") and text[end : end + 3] in (b",pt", b",pn"):
             end += 3
+        elif peek(text, end) == ord("-") and text[at:end].lstrip(b"@").lower() in (b"xcrypt", b"xstore"):
+            end = word_end(text, end + 1)
         self._end = end
         return self._vocabulary.token(text, at, end)
 
@@ -249,7 +262,11 @@ class Scanner:
         self._end = end
         # A scale or the N of `%st(N)` decides the encoding, so it stays in the shape.
         after = peek(text, end)
-        if end == at + 1 and count > 0 and (after == ord(")") or after == ord("*") or text[at - 1] == ord("*")):
+        if (
+            end == at + 1
+            and count > 0
+            and (after == ord(")") or after == ord("*") or text[at - 1] == ord("*"))
+        ):
             return value << WORD_SHIFT | tokens.DIGIT
         self.values = append(self.values, value)
         return tokens.NUMBER
@@ -289,7 +306,9 @@ class Scanner:
                 return self._literal(Problem("this comment has no closing `*/`"), len(text))
             self._end = end + 2
             return _SKIPPED
-        if self._language != ASMX and (char == ord("#") or (char == ord("/") and (count == 0 or after == char))):
+        if self._language != ASMX and (
+            char == ord("#") or (char == ord("/") and (count == 0 or after == char))
+        ):
             self._end = line_end(text, at)
             return _SKIPPED
         if kind == characters.PUNCTUATION:
@@ -299,7 +318,7 @@ class Scanner:
         if char == ord(";"):
             return _ENDED if self._language == GAS else self._semicolon(text, at)
         if char == ord('"') or char == ord("'"):
-            return self._quoted(text, at)
+            return self._quoted(text, at, count)
         if char == ord("{") and (end := decorator_end(text, at)) > 0:
             self._end = end
             return self._vocabulary.token(text, at, end)
@@ -311,7 +330,7 @@ class Scanner:
         hint = "a comment starts with `;`" if char == ord("#") else ""
         return self._literal(Problem(f"unexpected character {chr(char)!r}", hint), at + 1)
 
-    def _quoted(self, text: bytes, at: i64) -> i64:
+    def _quoted(self, text: bytes, at: i64, count: i64) -> i64:
         gas = self._language == GAS
         is_string = text[at] == ord('"')
         if gas and not is_string:  # its closing quote is optional
@@ -323,10 +342,21 @@ class Scanner:
             if peek(text, end) == NEWLINE:
                 return self._literal(Problem("this string has no closing quote"), end)
         body = text[at + 1 : end]
+        if gas and is_string and self._quotes_names(count) and body and not body[:1].isdigit() and b"\\" not in body:
+            self._name(text, at + 1, end)
+            self._end = after
+            return tokens.NAME
         try:
             return self._literal(read_string(body, gas) if is_string else read_character(body, gas), after)
         except Problem as problem:
             return self._literal(problem, after)
+
+    def _quotes_names(self, count: i64) -> bool:
+        """GNU as takes a quoted word for a symbol, except where a directive wants text."""
+        first = i64(self._pending[0])
+        if count == 0 or first & TERMINAL_MASK < tokens.DIRECTIVE:
+            return True
+        return self._vocabulary.words[first >> WORD_SHIFT].key in _NAMING_SYMBOLS
 
     def _semicolon(self, text: bytes, at: i64) -> i64:
         before = at

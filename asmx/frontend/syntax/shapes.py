@@ -39,7 +39,9 @@ class Shape:
         if spelled[len(spelled) - 1] == tokens.LABEL:
             self.role = NUMBERED_LABEL if first == tokens.NUMBER else LABEL
         self.word = word
-        self.head = word.key if self.role == INSTRUCTION else word.text.lower() if first > tokens.DIGIT else ""
+        self.head = (
+            word.key if self.role == INSTRUCTION else word.text.lower() if first > tokens.DIGIT else ""
+        )
         self.att: Statement | None = None
         self.intel: Statement | None = None
 

@@ -1,0 +1,72 @@
+"""Hand-written files: the object is that of GNU as, or the file is refused with the cause."""
+
+from pathlib import Path
+
+import pytest
+
+import asmx
+from tests.support.object_comparison import assert_same_as_gas, our_object, section_bytes
+
+HERE = Path(__file__).parent
+CASES = HERE.joinpath("directive_cases.txt").read_text().splitlines()
+INTEL = ".intel_syntax noprefix; "
+REFUSED = {
+    ".globel main": "did you mean `.globl`",
+    ".code16": "only 64-bit code",
+    ".text 1": "subsections are not supported",
+    ".byte 256": "does not fit",
+    '.byte "a"': "a string cannot stand here",
+    ".long 09": "octal",
+    ".float 1e39": "too large",
+    ".double 1 + 2": "not a float",
+    ".quad !-0x10000000000000000": "at most 64 bits",
+    "a: nop; a: nop": "defined twice",
+    ".equiv a, 1; .equiv a, 2": "defined twice",
+    "jmp 1b": "there is no `1:` before",
+    "a: .p2align 4; b: .rept b - a; .endr": "expected a constant integer",
+    "a: jmp a; b: .if b - a; .endif": "expected a constant integer",
+    ".rept 2; nop": "has no `.endr`",
+    ".endif": "belongs to no block",
+    ".macro m a:req; .endm; m": "needs a value for `a`",
+    ".macro m a; .endm; m 1 2": "in double quotes",
+    '.error "too old"': "too old",
+    '.include "absent.s"': "cannot find `absent.s`",
+    "nop; nop; .org 1": "negative",
+    "1.5: nop": "expected",
+    INTEL + "mov eax, dword [rax]": "write `dword ptr`",
+    INTEL + "push qword ptr 5": "a size before a number",
+    INTEL + "mov eax, [rax - rbx]": "the register `rbx` cannot be part",
+    INTEL + "mov eax, ebx + 1": "the register `ebx` cannot be part",
+    INTEL + "mov eax, [rax + dword]": "is a size, not a name",
+}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case[:40])
+def test_directives_give_the_object_of_gnu_as(case):
+    assert_same_as_gas(case + "\n")
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("samples/*.s")), ids=lambda path: path.stem)
+def test_whole_files_give_the_object_of_gnu_as(path):
+    assert_same_as_gas(path.read_text())
+
+
+@pytest.mark.parametrize(("text", "cause"), REFUSED.items())
+def test_a_refusal_is_one_located_error(text, cause):
+    with pytest.raises(asmx.AsmxError) as caught:
+        our_object(text)
+    (error,) = caught.value.diagnostics
+    assert cause in f"{error.message} {error.hint}"
+    assert error.location.line == 1
+
+
+def test_included_text_and_bytes_are_found_beside_the_file(tmp_path):
+    (tmp_path / "twice.inc").write_text(".macro twice v\n.byte \\v, \\v\n.endm\n")
+    (tmp_path / "blob").write_bytes(b"abcdef")
+    text = '.include "twice.inc"\ntwice 7\n.incbin "blob", 1, 3\n'
+    assert section_bytes(our_object(text, str(tmp_path / "x.s")))[".text"] == b"\7\7bcd"
+
+
+def test_a_file_for_the_preprocessor_is_not_assembled_without_it():
+    with pytest.raises(asmx.AsmxError, match=r"x\.S:2:1: error: this file needs the C preprocessor"):
+        our_object("nop\n#ifdef FAST\nret\n#endif\n", "x.S")
