@@ -10,6 +10,7 @@ from typing import Final
 from asmx.diagnostics import AsmxError, Problem
 from asmx.isa.instruction import NO_SYMBOL
 from asmx.lift import routines, runs
+from asmx.lift.actions import PUSH
 from asmx.lift.code import Code
 from asmx.lift.image import Place
 from asmx.lift.locations import (
@@ -76,9 +77,9 @@ class Flow:
         So it waits for all else, and gets no label that is known to run at another depth.
         """
         for node, admitted in self._admitted.items():
-            for place, run in node.run.region.labels.items():
+            for place, run in _labels_of(node).items():
                 reached = node.routine.by_run.get(run)
-                if place not in admitted and (reached is None or reached.facts.get(RSP) in (None, _AT_ENTRY)):
+                if place not in admitted and (reached is None or _may_have_no_frame(reached)):
                     admitted[place] = run
                     self._enqueue(node)
 
@@ -277,7 +278,7 @@ class Flow:
         elif fact is not None and fact[0] == routines.RETURN_ADDRESS and node.top is not None:
             node.ending = routines.RETURNS
             self._returns(node.routine, trace, node.top - 8)
-        elif node.run.region.labels:
+        elif node.run.region.labels and not _follows_push(node.run):
             self._end(node, trace, routines.POINTS, [self.code.hub(node.run, node.top)])
         else:
             self._seek(node, trace, node.top == 8, 0)
@@ -293,14 +294,14 @@ class Flow:
         is_plain_return = may_return and run.ending == runs.RETURN and not run.computes_its_jump()
         if top == 0:
             labels = {**self._admitted.setdefault(node, {}), **labels}
-        elif not is_plain_return:
-            labels = {**run.region.labels, **labels}
+        elif not is_plain_return or run.region is not routine.entry.region:
+            labels = {**_labels_of(node), **labels}
         node.labels = list(labels)
         node.may_return = may_return and not routine.is_start
         targets: list[Run | None] = [self.code.transfer_to(each) for each in labels.values()]
         # With something left on the stack, every function that it might go to is lifted in place.
-        stays_inside = is_plain_return or top == 8 or (bool(labels) and not run.region.has_doubtful_labels)
-        if top == 0 or not stays_inside:
+        may_leave = top is None or not labels or run.region.has_doubtful_labels or _follows_push(run)
+        if top == 0 or (may_leave and not is_plain_return and top != 8):
             targets.append(self.code.tail_lookup(run))
         if node.may_return:
             self._returns(routine, trace, dropped)
@@ -320,6 +321,22 @@ class Flow:
             routine.changes = changes
             for caller in routine.callers:
                 self._enqueue(caller)
+
+
+def _labels_of(node: Node) -> dict[Place, Run]:
+    """Code that is lifted in place may go back to a label of the routine that it is in."""
+    return {**node.run.region.labels, **node.routine.entry.region.labels}
+
+
+def _may_have_no_frame(node: Node) -> bool:
+    if RSP in node.facts:
+        return node.facts[RSP] == _AT_ENTRY
+    return RBP not in node.facts or node.facts[RBP][0] != STACK
+
+
+def _follows_push(run: Run) -> bool:
+    """A jump after a push may be a call that was made by hand."""
+    return run.ending == runs.COMPUTED_JUMP and len(run.actions) > 1 and run.actions[-2].kind == PUSH
 
 
 def _order(node: Node) -> int:

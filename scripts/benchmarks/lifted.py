@@ -1,90 +1,68 @@
-"""Real programs lifted and built at -O2 beside the compiler's own executable, and the speed of lifting."""
+"""Compiled C through the C and LLVM backends: how fast it runs beside gcc's executable, and is translated."""
 
-import gc
-import resource
-import statistics
-import sys
-import tempfile
-import time
+from functools import cache
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from benchmarks.harness import Bench, Cost, Failure, allowance, asmx, command, mean
+from tests.support.real_programs import PROGRAMS
 
-from asmx.backends import c
-from asmx.backends.x86_64.assembler import assemble
-from asmx.frontend.load import load_text
-from asmx.lift import lift
-from tests.support.lifted_runs import command_for, outcome
-from tests.support.real_programs import PROGRAMS, assembly_of, reference_of
-
-RUNS = 5
-SIZE = 1000
-WORK = "@add %rdi, %rax\n@mov 8(%rsi), %rcx\n@xor %rcx, %rdx\n"
-# One huge function each, or very many small ones.
-SHAPES = {
-    "one block": lambda n: WORK + f"@mov %rax, {8 * n}(%rsi)\n",
-    "branches": lambda n: f"{WORK}@jl skip{n}\n@inc %r8\nskip{n}:\n",
-    "loops": lambda n: f"again{n}:\n{WORK}@jl again{n}\n",
-    "jumps to the start": lambda n: f"{WORK}@jl start\n",
-    "calls": lambda n: f"{WORK}@call f\n@call unknown\n",
-    "stack slots": lambda n: (
-        f"{WORK}@mov %rax, {8 * ~n}(%rsp)\n@jl a{n}\n@add {8 * ~(n // 2)}(%rsp), %rdx\na{n}:\n"
-    ),
-    "functions": lambda n: f"{WORK}@call g{n}\n@ret\n}}\n@fn naked g{n} {{\n",
-}
+KERNELS = Path(__file__).parents[2] / "tests" / "support" / "programs" / "kernels.c"
+BACKENDS = ["c", "llvm"]
+TARGET = 1.25
+LINES_A_SECOND = 10_000
 
 
-def user_time(command, directory, arguments):
-    """The least of several runs, and the outcome."""
-    times = []
-    for _ in range(RUNS):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        result = outcome(command, directory, arguments)
-        times.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before)
-    return min(times), result
+@cache
+def _assembly(source: Path, *flags: str) -> Path:
+    path = Path(source.stem + ".s")
+    command("gcc", "-O2", "-w", *flags, "-S", source, "-o", path)()
+    return path
 
 
-def run_times(directory):
-    ratios = {"gcc": [], "llvm": []}
-    print(f"{'time beside native':24}{'native':>10}{'C':>10}{'LLVM':>10}")
-    for name, (source, _, arguments) in PROGRAMS.items():
-        text = assembly_of(source, "gcc-O2")
-        native, expected = user_time(reference_of(text, "gcc-O2", directory), directory, arguments)
-        for way, found in ratios.items():
-            seconds, result = user_time(command_for(text, way, directory), directory, arguments)
-            assert result == expected
-            found.append(seconds / native)
-        print(f"{name:24}{native:8.2f} s" + "".join(f"{found[-1]:9.2f}x" for found in ratios.values()))
-    print(
-        f"{'geometric mean':34}"
-        + "".join(f"{statistics.geometric_mean(each):9.2f}x" for each in ratios.values())
-    )
+def _executables(assembly: Path) -> list[str]:
+    """gcc's, then one for each backend."""
+    command("gcc", assembly, "-lm", "-o", "native")()
+    for backend in BACKENDS:
+        asmx(assembly, "--release", "--backend", backend, "-o", backend)()
+    return [f"./{name}" for name in ["native", *BACKENDS]]
 
 
-def lines_per_second(text, name):
-    """From the source to C, within a process that has started."""
-    gc.collect()
-    started = time.process_time()
-    program = load_text(text, name)
-    c.render(lift(program, assemble(program)))
-    return text.count("\n") / (time.process_time() - started)
+def _report(bench: Bench, costs: dict[str, list[Cost]]) -> None:
+    for column, backend in enumerate(BACKENDS, 1):
+        for name, row in costs.items():
+            bench.row(f"  {name}, --backend {backend}", row[column], "native", row[0])
+        ours, native = [mean([row[each] for row in costs.values()]) for each in (column, 0)]
+        bench.row(f"geometric mean, --backend {backend}", ours, "native", native, TARGET)
 
 
-def lifting_speeds():
-    print(f"{'lines a second, to C':24}{'1x':>10}{'10x':>10}")
-    for name, piece in SHAPES.items():
-        bodies = ["".join(map(piece, range(size))) for size in (SIZE, 10 * SIZE)]
-        texts = [f"@extern unknown\n@fn pub naked f {{\nstart:\n{body}@ret\n}}\n" for body in bodies]
-        print(
-            f"{name:24}" + "".join(f"{lines_per_second(text, 'x.asmx'):10,.0f}" for text in texts), flush=True
-        )
-    for build in ("gcc-O0", "gcc-O2"):
-        text = assembly_of(PROGRAMS["images"][0], build)
-        print(f"{'images, ' + build:24}{lines_per_second(text, 'x.s'):10,.0f}")
+def kernels(bench: Bench) -> None:
+    """Each kernel times itself, by its thread's CPU clock, and prints a checksum."""
+    costs, checksums = {}, {}
+    for executable in _executables(_assembly(KERNELS, "-march=x86-64-v3")):
+        command(executable)()
+        for name, checksum, nanoseconds in map(str.split, Path("stdout").read_text().splitlines()):
+            if checksums.setdefault(name, checksum) != checksum:
+                raise Failure(f"{name} is wrong in {executable}")
+            costs.setdefault(name, []).append(Cost(int(nanoseconds) / 1e9, int(nanoseconds) / 1e9))
+    _report(bench, costs)
 
 
-if __name__ == "__main__":
-    gc.disable()
-    with tempfile.TemporaryDirectory() as folder:
-        run_times(Path(folder))
-    lifting_speeds()
+def real_programs(bench: Bench) -> None:
+    costs = {}
+    for name, (source, short_run, long_run) in PROGRAMS.items():
+        arguments = short_run if bench.quick else long_run
+        executables = _executables(_assembly(source))
+        command(executables[0], *arguments)()
+        expected = Path("stdout").read_bytes()
+        runs = [command(each, *arguments, expect=expected) for each in executables]
+        costs[name] = bench.best(*runs, seconds=6)
+    _report(bench, costs)
+
+
+def translation(bench: Bench) -> None:
+    assembly = _assembly(PROGRAMS["images"][0])
+    lines = assembly.read_bytes().count(b"\n")
+    for emit in BACKENDS:
+        [cost] = bench.best(asmx(assembly, "--emit", emit), seconds=4)
+        title = f"--emit {emit}, stb_image: {lines / cost.wall:,.0f} lines a second"
+        bench.row(title, cost, f"{LINES_A_SECOND:,} lines a second", allowance(lines / LINES_A_SECOND), 1)

@@ -68,7 +68,7 @@ def test_real_program(name, build, ways, tmp_path):
 
 @pytest.mark.parametrize(
     ("seed", "build", "way"),
-    [(1, "gcc-O0", "own"), (2, "gcc-O2", "gcc"), (3, "gcc-O3", "llvm"), (4, "clang-O2", "own-aarch64")],
+    [(5, "gcc-O0", "own"), (2, "gcc-O2", "gcc"), (3, "gcc-O3", "llvm"), (4, "clang-O2", "own-aarch64")],
 )
 def test_csmith(seed, build, way, tmp_path):
     source = real_programs.csmith_source(seed, tmp_path, functions=2)

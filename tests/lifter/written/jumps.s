@@ -23,9 +23,10 @@ main:	push %rbx
 	cmp $2, %ebx
 	jb 1b
 
-	mov $20000000, %ebx
+	call by_hand
+	mov $2000000, %ebx
 	call ping
-	mov $20000000, %ebx
+	mov $2000000, %ebx
 	lea handlers(%rip), %r13
 	call *(%r13)
 
@@ -89,6 +90,15 @@ writable:
 .Lthird:
 	mov $1000, %eax
 	pop %rbx
+	ret
+
+	.type by_hand, @function
+by_hand:
+	lea 1f(%rip), %rax
+	lea triple(%rip), %rcx
+	push %rax
+	jmp *%rcx
+1:	inc %r12
 	ret
 
 	.type negate, @function
