@@ -110,7 +110,7 @@ class Merged(Content):
     def __init__(self, value: Value, rest: Content) -> None:
         while isinstance(rest, Merged) and rest.value.type.size <= value.type.size:
             rest = rest.rest
-        self.value = value
+        self.value: Value = value
         self.lane = value.type.lane
         self.rest: Content = rest
 
