@@ -1,5 +1,6 @@
 """Whole programs give the same output and exit status lifted as built by GNU as and run on the processor."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -73,3 +74,14 @@ def test_real_program(name, build, ways, tmp_path):
 def test_csmith(seed, build, way, tmp_path):
     source = real_programs.csmith_source(seed, tmp_path, functions=2)
     assert real_programs.differences(source, build, ["bytes", "native", way], tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "number"),
+    [
+        ("mov number(%rip), %eax; syscall; ret; .data; number: .long 158", signal.SIGSYS),
+        ("lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax; 1: nop; ret", signal.SIGSEGV),
+    ],
+)
+def test_what_shows_only_at_run_time_stops_the_program(body, number, tmp_path):
+    assert outcome(command_for(f".globl main; main: {body}\n", "own", tmp_path), tmp_path) == (-number, "")

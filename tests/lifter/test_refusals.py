@@ -37,5 +37,12 @@ def test_refusal(body, line, words):
     assert words in message
 
 
+def test_copies_of_shared_code_are_bounded():
+    calls = "".join(f"call f{n}\n" for n in range(400))
+    functions = "".join(f"f{n}: jmp .Lshared\n" for n in range(400))
+    [(_, message)] = errors(f"{calls}ret\n{functions}.Lshared:\n" + "jz 1f\n1:\n" * 400 + "ret")
+    assert "too many functions share" in message
+
+
 def test_independent_errors_are_all_reported():
     assert [line for line, _ in errors("fldpi\nnop\nemms\nfldpi\nret")] == [1, 3, 4]

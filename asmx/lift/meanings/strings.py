@@ -22,7 +22,7 @@ def _pointers(x: Step) -> dict[int, int]:
 
 def _arguments(x: Step, pointers: dict[int, int]) -> list[Value]:
     """The address or the value of each operand. No segment prefix applies to %rdi."""
-    by_register = {RSI: x.address, RDI: lambda _: x.state.general(RDI)}
+    by_register: dict[int, Callable[[int], Value]] = {RSI: x.address, RDI: lambda _: x.state.general(RDI)}
     return [by_register[pointers[n]](n) if n in pointers else x.read(n) for n in range(2)]
 
 

@@ -83,6 +83,17 @@ after_text:
 	vzeroupper
 	show %rax
 
+	# A prefix as a statement of its own, and a jump over an instruction by its size.
+	push $0
+	mov %rsp, %rdi
+	mov $3, %ecx
+	mov $1, %al
+	rep; stosb
+	jmp .+4
+	ud2
+	pop %rax
+	show %rax
+
 	# Loops on %rcx.
 	xor %eax, %eax
 	mov $10, %ecx
