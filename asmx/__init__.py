@@ -23,7 +23,9 @@ def assemble(source: str, syntax: str = "att", address: int = 0) -> bytes:
     """The bytes of some instructions, in "att" or "intel" syntax, when they lie at `address`."""
     global _assemble
     if _assemble is None:
-        from asmx.snippets import assemble_snippet as _assemble
+        from asmx.snippets import assemble_snippet
+
+        _assemble = assemble_snippet
     return _assemble(source, syntax, address)
 
 
@@ -66,7 +68,10 @@ def _options(
 
     return Options(
         machine=march or HOST,
-        definitions=[f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in (defines or {}).items()],
+        definitions=[
+            f"{name}={int(value) if isinstance(value, bool) else value}"
+            for name, value in (defines or {}).items()
+        ],
         libraries=[libraries] if isinstance(libraries, str) else libraries,
         on_warning=lambda warning: warnings.warn(AsmxWarning(warning), stacklevel=2),
         **settings,

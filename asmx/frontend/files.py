@@ -14,7 +14,11 @@ def read_file(path: str) -> bytes:
             status = os.fstat(file.fileno())
             is_regular = stat.S_ISREG(status.st_mode)
             # A device or a pipe may have no end.
-            data = file.read(-1 if is_regular else MAX_SOURCE_BYTES + 1) if status.st_size <= MAX_SOURCE_BYTES else None
+            data = (
+                file.read(-1 if is_regular else MAX_SOURCE_BYTES + 1)
+                if status.st_size <= MAX_SOURCE_BYTES
+                else None
+            )
     except (OSError, ValueError) as error:
         raise Problem(f"cannot read `{path}`: {getattr(error, 'strerror', error)}") from None
     if data is None or len(data) > MAX_SOURCE_BYTES:

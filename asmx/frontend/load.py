@@ -51,21 +51,34 @@ def _join_globals(program: Program) -> None:
     symbols = program.symbols
     defined = {program.symbol(row) for row in range(len(program)) if program.template(row).kind == LABEL}
     defined |= {*symbols.terms, *symbols.commons}
-    shared = [each for each in range(1, len(symbols)) if symbols.binding[each] != LOCAL or each not in defined]
+    shared = [
+        each for each in range(1, len(symbols)) if symbols.binding[each] != LOCAL or each not in defined
+    ]
     chosen: dict[int, int] = {}
     strong: dict[int, int] = {}
-    for symbol in sorted(shared, key=lambda each: (each not in defined, each in symbols.commons, symbols.binding[each])):
+    for symbol in sorted(
+        shared, key=lambda each: (each not in defined, each in symbols.commons, symbols.binding[each])
+    ):
         name = symbols.name_of[symbol]
         chosen.setdefault(name, symbol)
         if symbol in defined and symbols.binding[symbol] == GLOBAL and symbol not in symbols.commons:  # noqa: SIM102
             if strong.setdefault(name, symbol) != symbol:
                 text = symbols.name(symbol)
-                first, second = (program.sources.locate(symbols.position[each], text) for each in (strong[name], symbol))
-                raise AsmxError(Diagnostic(f"`{text}` is defined twice", second, "", (("the other definition is here", first),)))
-    replaced = {each: chosen[symbols.name_of[each]] for each in shared if chosen[symbols.name_of[each]] != each}
+                first, second = (
+                    program.sources.locate(symbols.position[each], text) for each in (strong[name], symbol)
+                )
+                raise AsmxError(
+                    Diagnostic(
+                        f"`{text}` is defined twice", second, "", (("the other definition is here", first),)
+                    )
+                )
+    replaced = {
+        each: chosen[symbols.name_of[each]] for each in shared if chosen[symbols.name_of[each]] != each
+    }
     for row in range(len(program)):
         template = program.template(row)
-        for at in range(program.row_fields[row], program.row_fields[row] + template.field_count):
+        start = int(program.row_fields[row])
+        for at in range(start, start + template.field_count):
             if template.kind != LABEL and program.field_symbol[at] in replaced:
                 program.field_symbol[at] = i32(replaced[program.field_symbol[at]])
     for symbol, replacement in replaced.items():

@@ -2,7 +2,8 @@
 
 from typing import Final
 
-from mypy_extensions import i64
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
 
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import evaluate, field_number
@@ -16,6 +17,10 @@ from asmx.isa.instruction import Instruction
 _MOST_NAMES: Final = 10
 _SMALL: Final = 1 << 62
 _UNSHARED: Final = -1
+# The note on a line says where its fields start, its template, and in its low bits the dialect.
+_ATT: Final = 1
+_INTEL: Final = 2
+_TEMPLATE_MASK: Final = (1 << 30) - 1
 
 
 class _Recipe:
@@ -49,7 +54,7 @@ class _Recipe:
 class _Variant(Plan):
     """The template of a shape for one combination of the sorts of its names, packed in `key`."""
 
-    def __init__(self, recipes: list[_Recipe], name_slots: list[int], is_shared: bool) -> None:
+    def __init__(self, recipes: list[_Recipe], name_slots: vec[i64], is_shared: bool) -> None:
         self.recipes = recipes
         self.name_slots = name_slots
         self.is_shared = is_shared
@@ -61,13 +66,30 @@ class _Variant(Plan):
         self.other: _Variant | None = None
 
 
+def add_repeated_rows(unit: Unit, row: i64, end: i64) -> i64:
+    """Adds rows as long as each repeats a line without names that has been added; returns the next row."""
+    scanner = unit.scanner
+    program = unit.program
+    tag: i64 = _INTEL if unit.intel else _ATT
+    while row < end:
+        note = scanner.line_note[i64(scanner.row_line[row])]
+        if note & tag == 0:
+            break
+        program.row_template = append(program.row_template, i32(note >> 2 & _TEMPLATE_MASK))
+        program.row_position = append(program.row_position, scanner.row_position[row])
+        program.row_fields = append(program.row_fields, i32(note >> 32))
+        row += 1
+    return row
+
+
 def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
     plan = operation.plan
     variant = plan if isinstance(plan, _Variant) else _first_variant(operation)
     scanner = unit.scanner
     scope = unit.scope
     program = unit.program
-    values = i64(scanner.row_values[row])
+    line = i64(scanner.row_line[row])
+    values = i64(scanner.line_values[line])
     key: i64 = 0
     for slot in variant.name_slots:
         name = scanner.values[values + slot]
@@ -88,7 +110,8 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
             return
         if variant.program is not program:
             _enlist(variant, variant.template, program)
-    program.add_row(variant.number, scanner.position(row))
+    first_field = len(program.field_addend)
+    is_repeatable = key == 0
     for recipe in variant.recipes:
         symbol: i64 = 0
         number: i64 = 0
@@ -101,6 +124,7 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
                 number *= recipe.sign
         if not is_simple:
             assert recipe.expression is not None
+            is_repeatable = False
             value = evaluate(unit, recipe.expression, row)
             symbol = value.symbol
             number = field_number(value)
@@ -109,6 +133,10 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
             symbol = i64(scope.symbol[name])
             number += scope.number[name]
         program.add_field(symbol, number)
+    program.add_row(variant.number, scanner.position(row))
+    program.row_fields[len(program.row_fields) - 1] = i32(first_field)
+    if is_repeatable:
+        scanner.line_note[line] = first_field << 32 | variant.number << 2 | (_INTEL if unit.intel else _ATT)
 
 
 def _variant_for(variant: _Variant, key: i64) -> _Variant:
@@ -131,7 +159,9 @@ def _add_first_row(unit: Unit, variant: _Variant, instruction: Instruction, row:
     fields = instruction.fields()
     for field in fields:
         # An address read from the GOT can have no offset, which other rows of the shape might.
-        if field.modifier == "GOTPCREL" and not all([recipe.number_slot < 0 and recipe.is_simple for recipe in variant.recipes]):
+        if field.modifier == "GOTPCREL" and not all(
+            [recipe.number_slot < 0 and recipe.is_simple for recipe in variant.recipes]
+        ):
             program.add_instruction(instruction, unit.scanner.position(row))
             return
     _enlist(variant, Template(INSTRUCTION, instruction), program)
@@ -142,7 +172,7 @@ def _add_first_row(unit: Unit, variant: _Variant, instruction: Instruction, row:
 
 def _first_variant(operation: Operation) -> _Variant:
     recipes: list[_Recipe] = []
-    name_slots: list[int] = []
+    name_slots: list[i64] = []
     is_shared = True
     for operand in operation.operands:
         if isinstance(operand, Place):
@@ -152,12 +182,12 @@ def _first_variant(operation: Operation) -> _Variant:
             scale = operand.scale
             is_shared = is_shared and (scale is None or (isinstance(scale, nodes.Number) and scale.slot < 0))
     is_shared = is_shared and len(name_slots) <= _MOST_NAMES
-    variant = _Variant(recipes, name_slots if is_shared else [], is_shared)
+    variant = _Variant(recipes, vec[i64](name_slots) if is_shared and name_slots else vec[i64](), is_shared)
     operation.plan = variant
     return variant
 
 
-def _gather_names(expression: Expression, slots: list[int]) -> bool:
+def _gather_names(expression: Expression, slots: list[i64]) -> bool:
     """Adds the names whose values an expression uses; false if its sort depends on more than theirs."""
     if isinstance(expression, nodes.Name):
         slots.append(expression.slot)

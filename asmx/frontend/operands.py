@@ -18,9 +18,9 @@ _ZERO: Final = Value(0)
 _MOVES: Final = ("mov", "movq", "movabs", "movabsq", "lea", "leaq")
 _READERS: Final = ("push", "add", "sub", "cmp", "and", "or", "xor", "test", "adc", "sbb")
 # The sizes that GNU as assumes, without a warning, for a source in memory.
-_USUAL_SOURCES: Final = {"movzx": 1, "movsx": 1} | dict.fromkeys(
-    ("cvtsi2ss", "cvtsi2sd", "vcvtsi2ss", "vcvtsi2sd", "vcvtsi2sh", "vcvtusi2ss", "vcvtusi2sd", "vcvtusi2sh"), 4
-)
+_USUAL_SOURCES: Final = {"movzx": 1, "movsx": 1} | {
+    f"{conversion}2s{kind}": 4 for conversion in ("cvtsi", "vcvtsi", "vcvtusi") for kind in "sdh"
+}
 
 
 class Address(Operand):

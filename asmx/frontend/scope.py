@@ -100,4 +100,8 @@ class Scope:
         self.is_local = False
 
     def known_names(self) -> list[str]:
-        return [self.names.text(name) for name in range(len(self.sort)) if self.sort[name] not in (UNDEFINED, POISONED)]
+        return [
+            self.names.text(name)
+            for name in range(len(self.sort))
+            if self.sort[name] not in (UNDEFINED, POISONED)
+        ]

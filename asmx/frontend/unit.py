@@ -68,6 +68,7 @@ class Unit:
         first = len(self.scanner)
         self.scanner.scan(source)
         self.scope.fit()
+        self.program.expect_rows((len(self.scanner) - first) * 9 // 8)
         return first, len(self.scanner)
 
     def find(self, name: bytes, row: i64) -> str:
@@ -131,7 +132,7 @@ class Unit:
         if self.report.errors:
             checked: set[int] = set()
             for row in range(len(program)):
-                if program.row_template[row] not in checked and program.is_whole_instruction(row):
+                if program.row_template[row] not in checked and program.template(row).instruction is not None:
                     try:
                         match(program.instruction(row))
                         checked.add(program.row_template[row])

@@ -6,7 +6,7 @@ rows are only numbers in flat arrays. Each field of a row is a symbol (or 0) plu
 
 from typing import Final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i32, i64
 
 from asmx.diagnostics import Diagnostic, Problem
@@ -114,7 +114,7 @@ class Program:
         self.templates: list[Template] = []
         self.row_template = vec[i32]()
         self.row_position = vec[i32]()
-        self.row_fields = vec[i32]()  # where its fields start in the next two arrays
+        self.row_fields = vec[i32]()  # where its fields start in the next two arrays; rows may share them
         self.field_symbol = vec[i32]()
         self.field_addend = vec[i64]()
         self._template_numbers: dict[object, int] = {}
@@ -123,7 +123,7 @@ class Program:
         return len(self.row_template)
 
     def template(self, row: i64) -> Template:
-        return self.templates[self.row_template[row]]
+        return self.templates[i64(self.row_template[row])]
 
     def symbol(self, row: i64, field: i64 = 0) -> i64:
         return i64(self.field_symbol[i64(self.row_fields[row]) + field])
@@ -145,12 +145,6 @@ class Program:
                 operands.append(operand)
         return pattern.with_operands(operands)
 
-    def is_whole_instruction(self, row: i64) -> bool:
-        """A row lacks fields if an error was found while it was being added."""
-        template = self.template(row)
-        end = i64(self.row_fields[row + 1]) if row + 1 < len(self) else len(self.field_addend)
-        return template.instruction is not None and end - i64(self.row_fields[row]) == template.field_count
-
     def diagnose(self, row: i64, problem: Problem) -> Diagnostic:
         return self.sources.diagnose(self.row_position[row], problem)
 
@@ -163,6 +157,11 @@ class Program:
         if key not in self._template_numbers:
             self._template_numbers[key] = self.add_template(Template(kind, None, size, detail))
         return self._template_numbers[key]
+
+    def expect_rows(self, count: i64) -> None:
+        self.row_template = with_room(self.row_template, count)
+        self.row_position = with_room(self.row_position, count)
+        self.row_fields = with_room(self.row_fields, count)
 
     def add_row(self, template: i64, position: i64) -> None:
         """Starts a row; `add_field` must follow once for each of its fields."""
@@ -210,6 +209,11 @@ class Program:
 
     def switch_section(self, section: int, position: i64 = NOWHERE) -> None:
         self.add_numbers(SECTION, [section], position)
+
+
+def with_room(items: vec[i32], more: i64) -> vec[i32]:
+    """Spares an array the copies of growing. Room that is never used costs no memory."""
+    return extend(vec[i32](capacity=len(items) + more), items) if more > 4 * len(items) + 1000 else items
 
 
 def _structure(instruction: Instruction) -> tuple[object, ...]:

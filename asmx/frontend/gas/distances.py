@@ -89,7 +89,7 @@ class Distances:
 
     def _instruction_size(self, row: i64) -> int:
         program = self._program
-        if not program.is_whole_instruction(row):
+        if program.template(row).instruction is None:
             return 0
         try:
             encoding = encode(program.instruction(row))

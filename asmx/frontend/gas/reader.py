@@ -9,7 +9,7 @@ from asmx.diagnostics import Problem, suggest
 from asmx.frontend.evaluation import string
 from asmx.frontend.gas import blocks, data, debugging, sections, symbols
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
-from asmx.frontend.lowering import add_instruction
+from asmx.frontend.lowering import add_instruction, add_repeated_rows
 from asmx.frontend.macros import Span
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax import nodes, shapes, tokens
@@ -25,6 +25,7 @@ _UNSUPPORTED: Final = {
     ".altmacro": "write `\\name` for a parameter, and `\\@` to make labels differ",
     ".eqv": "use `.equiv` or a macro",
     ".symver": "symbols cannot be given versions",
+    ".largecomm": "use `.section .lbss` and `.zero`, or compile with -mcmodel=large",
     ".reloc": "write the symbol in an operand or a datum",
 }
 _PREPROCESSOR_LINE: Final = rb'(?m)^[ \t]*(#[ \t]*(include[ \t]*[<"]|(define|if|ifdef|ifndef)\b))'
@@ -69,7 +70,7 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
     scanner = unit.scanner
     intel = unit.intel
     has_macros = bool(unit.macros)
-    while row < end:
+    while (row := row if has_macros else add_repeated_rows(unit, row, end)) < end:
         shape = scanner.shape(row)
         try:
             if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):

@@ -12,7 +12,18 @@ from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.language.bodies import Macro, read_macro, repeat, use_macro
 from asmx.frontend.language.definitions import arguments_of
-from asmx.frontend.language.model import SECTION_NAMES, TEXT, Alignment, Body, Constant, Data, Definition, Item, Routine, Struct
+from asmx.frontend.language.model import (
+    SECTION_NAMES,
+    TEXT,
+    Alignment,
+    Body,
+    Constant,
+    Data,
+    Definition,
+    Item,
+    Routine,
+    Struct,
+)
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.macros import Expander, Span
 from asmx.frontend.syntax import nodes, shapes
@@ -74,13 +85,11 @@ class Outline:
         """Takes instructions and labels up to the next statement that needs thought."""
         scanner = self.unit.scanner
         symbols = self.unit.symbols
-        all_shapes = scanner.shapes.all
-        row_shape = scanner.row_shape
         is_plain = not self.macros
         row = span.row
         end = span.end
-        while row < end:
-            shape = all_shapes[row_shape[row]]
+        while (row := scanner.skip_instructions(row, end) if is_plain else row) < end:
+            shape = scanner.shape(row)
             if shape.role == LABEL:
                 label = symbols.add(scanner.value(row, 0), TEMPORARY, scanner.position(row))
                 body.labels = append(body.labels, label)
@@ -108,7 +117,11 @@ class Outline:
             use_macro(self.expander, self.macros[shape.word.text], row)
         elif shape.head in _HANDLERS:
             _HANDLERS[shape.head](self, row, span)
-        elif body is not None and self._section == TEXT and (role == shapes.NUMBERED_LABEL or shape.head == "@return"):
+        elif (
+            body is not None
+            and self._section == TEXT
+            and (role == shapes.NUMBERED_LABEL or shape.head == "@return")
+        ):
             body.runs = append(append(body.runs, row), row + 1)
         elif role == OPEN_BLOCK:
             span.row = row
@@ -126,7 +139,11 @@ class Outline:
             return Problem("an instruction must be inside a function", "put it in `@fn main { ... }`")
         if shape.role != shapes.OTHER:
             span = self.expander.spans[-1]
-            if span.row < span.end and self.unit.scanner.shape(span.row).head == "" and self.unit.scanner.shape(span.row).role == shapes.OTHER:
+            if (
+                span.row < span.end
+                and self.unit.scanner.shape(span.row).head == ""
+                and self.unit.scanner.shape(span.row).role == shapes.OTHER
+            ):
                 span.row += 1
             return Problem("a label must be inside a function, and a variable inside a `@section`")
         self.unit.statement(row)
@@ -203,7 +220,9 @@ class Outline:
         self.unit.intel = self.body is not None and self.body.intel
 
     def _require_closed(self, row: i64) -> None:
-        problem = Problem("this `{` is never closed", f"a `}}` is missing before `{self.unit.scanner.shape(row).head}`")
+        problem = Problem(
+            "this `{` is never closed", f"a `}}` is missing before `{self.unit.scanner.shape(row).head}`"
+        )
         self.unit.abort(self._openings[-1], problem)
 
     def function(self, row: i64, span: Span) -> None:
@@ -339,7 +358,9 @@ class Outline:
             name = unit.text(name_in(unit, argument, row))
             if unit.scope.sort[name_in(unit, argument, row)] == sorts.UNDEFINED:
                 if not name.startswith("lib"):
-                    raise Problem(f"`{name}` is not a library", f'write `lib{name}`, or a file in quotes', name)
+                    raise Problem(
+                        f"`{name}` is not a library", f"write `lib{name}`, or a file in quotes", name
+                    )
                 unit.include_library(name[3:])
                 return
         path = unit.find(string(unit, argument, row), row)

@@ -10,7 +10,7 @@ from asmx.frontend.language.model import TEXT, Body, Constant, Data, Prototype, 
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.language.outline import Outline
 from asmx.frontend.language.variables import place_variables
-from asmx.frontend.lowering import add_instruction
+from asmx.frontend.lowering import add_instruction, add_repeated_rows
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax import nodes, shapes, tokens
 from asmx.frontend.syntax.shapes import Shapes
@@ -85,7 +85,9 @@ class _Reader:
                 prototype.result = unit.settler.type_of(signature.result, routine.row)
             for type in [*types, prototype.result]:
                 if type is not None and not type.is_scalar:
-                    raise Problem(f"a `{type.name}` cannot be passed by value", "pass its address, as a `ptr`")
+                    raise Problem(
+                        f"a `{type.name}` cannot be passed by value", "pass its address, as a `ptr`"
+                    )
         except Problem as problem:
             unit.fail(routine.row, problem)
             prototype = Prototype()
@@ -105,7 +107,7 @@ class _Reader:
         for label in body.labels:
             name = i64(unit.symbols.name_of[label])
             position = i64(unit.symbols.position[label])
-            if scope.sort[name] == sorts.LABEL and scope.symbol[name] >= first_label:
+            if scope.sort[name] == sorts.LABEL and i64(scope.symbol[name]) >= first_label:
                 unit.fail_twice(name, position, i64(scope.position[name]))
             scope.bind(name, position, sorts.LABEL, label, 0, None)
         for constant in body.declarations:
@@ -128,7 +130,7 @@ class _Reader:
         unit = self.unit
         scanner = unit.scanner
         intel = body.intel
-        while row < end:
+        while (row := add_repeated_rows(unit, row, end)) < end:
             shape = scanner.shape(row)
             statement = shape.intel if intel else shape.att
             try:

@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import BARE, DOLLAR, MEMORY, OFFSET, Chain, Expression, Name, Place
-from asmx.frontend.syntax.tokens import INTEL_SIZES, Word
+from asmx.frontend.syntax.tokens import INTEL_SIZES, STARTS, Word
 from asmx.isa.registers import MASK, REGISTERS, SEGMENT, Operand, Register
 
 Children = list[Any]
@@ -21,6 +21,7 @@ def _ranked(*ranks: str) -> dict[str, int]:
 _C_RANKS: Final = _ranked("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _GAS_RANKS: Final = _ranked("||", "&&", "== != <> < <= > >=", "+ -", "| & ^ !", "* / % << >>")
 _ROUNDINGS: Final = ("rn-sae", "rd-sae", "ru-sae", "rz-sae", "sae")
+_GAS_INTEL: Final = STARTS.index("gas_intel")
 _BRANCH_HINTS: Final = {"pt": "ht", "pn": "hnt"}
 
 
@@ -126,16 +127,20 @@ def _register_of(expression: Expression) -> Register | None:
     return expression.register if isinstance(expression, nodes.RegisterAtom) else None
 
 
-def _refuse_stray_words(expression: Expression) -> None:
+def _refuse_stray_words(expression: Expression, gas: bool) -> None:
     """What is left of an Intel operand must hold no register or size, which would be taken for a symbol."""
-    if isinstance(expression, Name) and expression.word.key in INTEL_SIZES:
-        raise Problem(f"`{expression.word.text}` is a size, not a name", "", expression.word.text)
+    if gas and isinstance(expression, Name):
+        word = expression.word
+        if word.key in INTEL_SIZES:
+            raise Problem(f"`{word.text}` is a size, not a name", "", word.text)
+        if word.key == "not":
+            raise Problem(f"the operator `{word.text}` is not supported", "write `~`", word.text)
     if (register := _register_of(expression)) is not None:
         hint = "an address is `[base + index*scale + number]`"
         raise Problem(f"the register `{register.name}` cannot be part of this value", hint, register.name)
     if not isinstance(expression, nodes.Builtin):
         for child in expression.children:
-            _refuse_stray_words(child)
+            _refuse_stray_words(child, gas)
 
 
 def _intel_bare(children: Children) -> Operand:
@@ -205,15 +210,15 @@ def _add_register(place: Place, register: Register, scale: Expression | None) ->
         raise Problem("an address takes one base register and one index register")
 
 
-def _check_intel_values(operands: list[Operand]) -> None:
+def _check_intel_values(operands: list[Operand], gas: bool) -> None:
     for operand in operands:
         if isinstance(operand, Place):
             for part in (operand.value, operand.scale):
                 if part is not None:
-                    _refuse_stray_words(part)
+                    _refuse_stray_words(part, gas)
 
 
-def build_instruction(children: Children, intel: bool) -> nodes.Operation:
+def build_instruction(children: Children, intel: bool, gas: bool) -> nodes.Operation:
     operation = nodes.Operation(intel)
     words = 0
     for child in children:
@@ -231,7 +236,7 @@ def build_instruction(children: Children, intel: bool) -> nodes.Operation:
             operation.mnemonic = child.text.lower() if child.text.startswith("{") else child.key
             words += 1
     if intel:
-        _check_intel_values(operation.operands)
+        _check_intel_values(operation.operands, gas)
     if "," in operation.mnemonic:
         operation.mnemonic, _, hint = operation.mnemonic.partition(",")
         operation.prefixes += (_BRANCH_HINTS[hint],)
@@ -258,7 +263,7 @@ def _decorate(operation: nodes.Operation, operand: Operand | None, mark: Word) -
     elif key in ("1to2", "1to4", "1to8", "1to16", "1to32") and isinstance(operand, Place):
         operand.broadcast = int(key[3:])
     else:
-        hint = "a mask `{%k1}` and `{z}` follow the destination, `{1to8}` follows memory, `{rn-sae}` stands alone"
+        hint = "`{%k1}` and `{z}` follow the destination, `{1to8}` follows memory, `{rn-sae}` stands alone"
         raise Problem(f"`{mark.text}` does not fit here", hint, mark.text)
 
 
@@ -396,11 +401,13 @@ BUILDERS: Final[dict[str, Callable[[Children], object]]] = {
 
 def build(node: str, children: Children, start: i64) -> object:
     """`start` is an index into `tokens.STARTS`."""
+    if start == _GAS_INTEL and (node == "dollar" or node == "dollar_name"):
+        raise Problem("in Intel syntax, GNU as takes no `$` before a register or a number", "", "$")
     builder = BUILDERS.get(node)
     if builder is not None:
         return builder(children)
     if node == "instruction":
-        return build_instruction(children, start & 1 == 1)
+        return build_instruction(children, start & 1 == 1, start >= 2)
     if node == "sized_without_ptr":
         return _sized_without_ptr(children, start >= 2)
     if node == "chain":

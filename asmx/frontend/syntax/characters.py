@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
+TAB: Final = 9
 NEWLINE: Final = 10
 SPACE: Final = 32
 
@@ -31,7 +32,10 @@ CLASSES: Final = bytes([_class_of(chr(code)) for code in range(256)])
 
 def peek(text: bytes, at: i64) -> i64:
     """The byte at an offset; past either end, a text reads as line ends."""
-    return i64(text[at]) if 0 <= at < len(text) else NEWLINE
+    size: i64 = len(text)
+    if at < 0 or at >= size:
+        return NEWLINE
+    return i64(text[at])
 
 
 def class_at(text: bytes, at: i64) -> i64:

@@ -16,7 +16,8 @@ class Expression:
         self.children = children
         self.depth: i64 = 0
         for child in children:
-            self.depth = max(self.depth, child.depth + 1)
+            if child.depth >= self.depth:
+                self.depth = child.depth + 1
         if self.depth > MAX_NESTING:
             raise Problem(f"this expression is nested deeper than the limit of {MAX_NESTING}")
 

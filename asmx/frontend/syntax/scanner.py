@@ -14,6 +14,7 @@ from asmx.frontend.syntax import characters, tokens
 from asmx.frontend.syntax.characters import (
     NEWLINE,
     SPACE,
+    TAB,
     class_at,
     decorator_end,
     line_end,
@@ -24,19 +25,23 @@ from asmx.frontend.syntax.characters import (
     word_end,
 )
 from asmx.frontend.syntax.literals import read_character, read_number, read_string
-from asmx.frontend.syntax.shapes import Shape, Shapes
+from asmx.frontend.syntax.recent_lines import LONGEST, RecentLines
+from asmx.frontend.syntax.shapes import INSTRUCTION, Shape, Shapes
 from asmx.frontend.syntax.tokens import ASMX, GAS, SNIPPET, TERMINAL_MASK, WORD_SHIFT
 from asmx.ir.arithmetic import to_field
 from asmx.ir.names import Names
+from asmx.ir.program import with_room
 from asmx.ir.sources import Source
 from asmx.isa.spellings import is_mnemonic
 
 _KEY_MASK: Final = (1 << 50) - 1
+_LARGE: Final = 1 << 17
+_SHORT_LINE: Final = 12  # bytes; for a guess at the number of rows that is seldom too low
 _PAIRS: Final = (b"<<", b">>", b"<=", b">=", b"==", b"!=", b"<>", b"&&", b"||", b"->")
 _NAMING_A_SECTION: Final = (".section", ".pushsection")
 _NAMING_SYMBOLS: Final = (
-    ".globl", ".global", ".weak", ".local", ".hidden", ".protected", ".type", ".size", ".comm", ".lcomm", ".set",
-    ".equ", ".quad", ".long", ".addrsig_sym",
+    ".globl", ".global", ".weak", ".local", ".hidden", ".protected", ".type", ".size", ".comm", ".lcomm",
+    ".set", ".equ", ".quad", ".long", ".addrsig_sym",
 )  # fmt: skip
 _HEX_DIGITS: Final = bytes(
     [int(chr(code), 16) if chr(code) in "0123456789abcdefABCDEF" else 16 for code in range(256)]
@@ -47,42 +52,86 @@ _ENDED: Final = -2
 
 
 class Scanner:
-    """A number of 2**63 or more is held in `values` as the negative one with the same bits."""
+    """A row is a line at a position. Rows with the same text mostly share their line.
+
+    A number of 2**63 or more is held in `values` as the negative one with the same bits.
+    """
 
     def __init__(self, shapes: Shapes, names: Names) -> None:
         self.shapes = shapes
         self.names = names
-        self.row_shape = vec[i32]()
+        self.row_line = vec[i32]()
         self.row_position = vec[i32]()
-        self.row_values = vec[i32]()  # where its values start
+        self.line_shape = vec[i32]()
+        self.line_values = vec[i32]()  # where they start
+        self.line_note = vec[i64]()  # for the next stage to use; 0 at first
         self.values = vec[i64]()
         self.literals: list[object] = []
         self._language = shapes.language
         self._vocabulary = shapes.vocabulary
         self._name_tokens = vec[i32]()
-        self._pending = vec[i32]([0] * 16)
+        self._pending = shapes.pending
         self._spans: list[int] | None = None
+        self._recent: RecentLines | None = None
+        self._is_one_line = True  # whether the last statement was read without a look at another line
         self._end: i64 = 0  # of the token just read
 
     def __len__(self) -> i64:
-        return len(self.row_shape)
+        return len(self.row_line)
 
     def shape(self, row: i64) -> Shape:
-        return self.shapes.all[self.row_shape[row]]
+        return self.shapes.all[i64(self.line_shape[i64(self.row_line[row])])]
 
     def position(self, row: i64) -> i64:
         return i64(self.row_position[row])
 
     def value(self, row: i64, slot: i64) -> i64:
-        return self.values[i64(self.row_values[row]) + slot]
+        return self.values[i64(self.line_values[i64(self.row_line[row])]) + slot]
+
+    def skip_instructions(self, row: i64, end: i64) -> i64:
+        """The first row from `row` on that is neither an instruction nor the use of a macro."""
+        roles = self.shapes.roles
+        while row < end and roles[i64(self.line_shape[i64(self.row_line[row])])] == INSTRUCTION:
+            row += 1
+        return row
 
     def scan(self, source: Source) -> None:
         text = source.text
         base: i64 = source.base
         size: i64 = len(text)
         at: i64 = line_end(text, 0) if text.startswith(b"#!") else 0
+        if size >= _LARGE:
+            at = self._scan_large(text, at, base)
         while at < size:
             at = self._statement(text, at, base)
+
+    def _scan_large(self, text: bytes, at: i64, base: i64) -> i64:
+        """Scans all but the last few bytes, and each recent line only once."""
+        recent = self._recent = self._recent or RecentLines()
+        end: i64 = len(text) - LONGEST
+        self.row_line = with_room(self.row_line, end // _SHORT_LINE)
+        self.row_position = with_room(self.row_position, end // _SHORT_LINE)
+        while at < end:
+            known = recent.find(text, at)
+            if known != 0:
+                self.row_line = append(self.row_line, i32(known >> 16))
+                self.row_position = append(self.row_position, i32(base + at + (known >> 8 & 255)))
+                at += known & 255
+                continue
+            start = at
+            row = len(self.row_line)
+            self._is_one_line = True
+            at = self._statement(text, at, base)
+            if peek(text, at - 1) == NEWLINE:
+                if self._is_one_line and at - start <= LONGEST and len(self.row_line) > row:
+                    indent = self.position(row) - base - start
+                    recent.remember(i64(self.row_line[row]) << 16 | indent << 8 | at - start)
+            elif peek(text, at) == NEWLINE:
+                at += 1
+            else:
+                while at < end and peek(text, at - 1) != NEWLINE:
+                    at = self._statement(text, at, base)
+        return at
 
     def spans(self, row: i64, source: Source) -> list[int]:
         """The offsets in its source at which each token of a row starts and ends."""
@@ -102,7 +151,7 @@ class Scanner:
         leading = True  # whether a word here is the mnemonic
         while True:
             char = peek(text, at)
-            if char == SPACE:
+            if char == SPACE or char == TAB:
                 at += 1
                 continue
             kind = i64(characters.CLASSES[char])
@@ -131,6 +180,9 @@ class Scanner:
                 elif char == ord(")"):
                     depth -= 1
                     token = tokens.CLOSE
+            elif char == ord("-") and peek(text, at + 1) != ord(">"):
+                self._end = at + 1
+                token = self._vocabulary.minus
             elif char == ord("@") and class_at(text, at + 1) == characters.LETTER:
                 token = self._leading_word(text, at)
                 if not leading or self._language == GAS:
@@ -154,7 +206,7 @@ class Scanner:
             count += 1
             key = (key * 1021 + token) & _KEY_MASK
             if self._spans is not None:
-                self._spans += [at, self._end]
+                self._note_span(at)
             at = self._end
             previous = token & TERMINAL_MASK
             if leading:
@@ -167,10 +219,17 @@ class Scanner:
                     break
                 leading = self._leads_on(token, count)
         if count > 0 and self._spans is None:
-            self.row_shape = append(self.row_shape, i32(self.shapes.intern(self._pending, count, key)))
+            self.row_line = append(self.row_line, i32(len(self.line_shape)))
             self.row_position = append(self.row_position, i32(base + start))
-            self.row_values = append(self.row_values, i32(first_value))
+            self.line_shape = append(self.line_shape, i32(self.shapes.intern(self._pending, count, key)))
+            self.line_values = append(self.line_values, i32(first_value))
+            self.line_note = append(self.line_note, 0)
         return at
+
+    def _note_span(self, start: i64) -> None:
+        assert self._spans is not None
+        self._spans.append(start)
+        self._spans.append(self._end)
 
     def _leads_on(self, token: i64, count: i64) -> bool:
         terminal = token & TERMINAL_MASK
@@ -185,6 +244,7 @@ class Scanner:
         return self._language == ASMX and self._pending[0] & TERMINAL_MASK <= tokens.LAST_KEYWORD
 
     def _goes_on(self, text: bytes, at: i64) -> bool:
+        self._is_one_line = False
         char = peek(text, skip_blanks(text, at))
         return self._language == ASMX and at < len(text) and char != ord("@") and char != ord("}")
 
@@ -301,6 +361,7 @@ class Scanner:
         if kind == characters.BLANK or (char == ord("@") and after == ord("{") and leading):
             return _SKIPPED
         if char == ord("/") and after == ord("*"):
+            self._is_one_line = False
             end = text.find(b"*/", at + 2)
             if end < 0:
                 return self._literal(Problem("this comment has no closing `*/`"), len(text))
@@ -334,6 +395,7 @@ class Scanner:
         gas = self._language == GAS
         is_string = text[at] == ord('"')
         if gas and not is_string:  # its closing quote is optional
+            self._is_one_line = False
             end = at + (3 if peek(text, at + 1) == ord("\\") else 2)
             after = end + 1 if peek(text, end) == ord("'") else end
         else:
@@ -342,7 +404,7 @@ class Scanner:
             if peek(text, end) == NEWLINE:
                 return self._literal(Problem("this string has no closing quote"), end)
         body = text[at + 1 : end]
-        if gas and is_string and self._quotes_names(count) and body and not body[:1].isdigit() and b"\\" not in body:
+        if gas and is_string and self._quotes_names(count) and body[:1] not in b"0123456789":
             self._name(text, at + 1, end)
             self._end = after
             return tokens.NAME

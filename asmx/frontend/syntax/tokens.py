@@ -63,9 +63,13 @@ LONGEST_KEYWORD: Final = 7
 _KEYWORDS: Final = {
     "pub": "ATTRIBUTE", "naked": "ATTRIBUTE", "win64": "ATTRIBUTE", "uses": "_USES", "as": "_AS",
 }  # fmt: skip
-_INTEL_KEYWORDS: Final = {"bcst": "BCST", "ptr": "_PTR", "offset": "_OFFSET", "flat": "NAME"} | {
-    size: "SIZE" for size in INTEL_SIZES
-}
+_INTEL_KEYWORDS: Final = {
+    "bcst": "BCST",
+    "ptr": "_PTR",
+    "offset": "_OFFSET",
+    "flat": "NAME",
+    "not": "NAME",
+} | {size: "SIZE" for size in INTEL_SIZES}
 HEAD_KEYWORDS: Final = {
     "@" + name.strip("_").lower(): name for name in TERMINALS[_NUMBERS["_RETURN"] : _NUMBERS["_LOC"]]
 } | {".loc": "_LOC", ".file": "_FILE"}
@@ -93,6 +97,7 @@ class Vocabulary:
         self.words = [Word("")]
         self._spellings = Names()
         self._tokens = vec[i32]([0])
+        self.minus = self.token(b"-", 0, 1)
 
     def token(self, text: bytes, start: i64, end: i64) -> i64:
         """The token of punctuation, a register, a decorator, or the word that leads a statement."""
