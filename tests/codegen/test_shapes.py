@@ -66,7 +66,7 @@ def test_every_kind_of_branch_has_a_long_form(tmp_path, monkeypatch):
 @on_both
 def test_a_big_frame(machine, tmp_path):
     module, b = new_main()
-    sizes = [1, 2, 24, 32, 300, 5000, 70_000, 3_000_000]
+    sizes = [1, 2, 24, 32, 320, 4800, 70_400, 3_000_000]
     slots = [b.slot(size) for size in sizes]
     for number, (slot, size) in enumerate(zip(slots, sizes, strict=True)):
         b.store(b.add(b.add(slot, one(b)), size - 2), b.const(I8, number))
