@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 COMPILED = {
     "readers": {
         "asmx": "snippets",
-        "asmx/frontend/gas": "data debugging reader sections symbols unit",
+        "asmx/frontend/gas": "data debugging distances reader sections symbols unit",
         "asmx/frontend/language": "bodies data definitions flow model names outline reader",
     },
     "layout": {
@@ -29,13 +29,18 @@ COMPILED = {
         "asmx/ir": "arithmetic names program sources symbols types",
         "asmx/isa": "checks forms instruction matcher prefixes ranges registers selection spellings table",
     },
+    "portable": {
+        "asmx/ir/portable": "bits builder expressions graph model ops passes rewriting simplify simplify_lanes "
+        "types variables",
+    },
     "linker": {
+        "asmx/vvm": "machine memory",
         "asmx/elf": "format model needs object_reader objects relocation resolution symbol_tables writer",
         "asmx/elf/targets": "description",
     },
 }
 # These have no loop that gains from more than the quickest optimisation.
-LUKEWARM = ("readers", "linker")
+LUKEWARM = ("readers", "portable", "linker")
 
 
 def can_compile() -> bool:

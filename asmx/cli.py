@@ -10,6 +10,7 @@ from typing import NoReturn
 from asmx import __version__
 from asmx.arguments import parse_arguments
 from asmx.diagnostics import AsmxError, Diagnostic
+from asmx.heap import expect_input
 from asmx.options import MACHINES, TEXT_EMITS, Options
 from asmx.outputs import refuse_overwriting, write_output
 from asmx.progress import Progress
@@ -26,15 +27,14 @@ def main() -> NoReturn:
 
 def run_command(command: Callable[[Progress], int], quiet: bool = False, profiles: bool = False) -> NoReturn:
     """Ends the process as a command should, whatever happens. Freeing a large program would only take time."""
+    # Python has None for a closed stream. Output to one must fail, and messages are lost.
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     progress = Progress(quiet, profiles)
     try:
         status = command(progress)
         progress.end()
         sys.stdout.flush()
-    except (AsmxError, MemoryError) as error:
-        progress.end()
-        print(error if isinstance(error, AsmxError) else Diagnostic("out of memory"), file=sys.stderr)
-        status = 1
     except (KeyboardInterrupt, BrokenPipeError) as error:
         import signal
 
@@ -43,8 +43,18 @@ def run_command(command: Callable[[Progress], int], quiet: bool = False, profile
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
         status = 128 + number
+    except (AsmxError, MemoryError, OSError) as error:
+        progress.end()
+        print(_explained(error), file=sys.stderr)
+        status = 1
     sys.stderr.flush()
     os._exit(status)
+
+
+def _explained(error: Exception) -> object:
+    if isinstance(error, OSError):
+        return Diagnostic(f"`{error.filename}`: {error.strerror}" if error.filename else str(error.strerror))
+    return error if isinstance(error, AsmxError) else Diagnostic("out of memory")
 
 
 def _command(given: Namespace, progress: Progress) -> int:
@@ -86,6 +96,7 @@ def _command(given: Namespace, progress: Progress) -> int:
 
         return verify(given.files, options, given.arguments, given.time_limit)
     options.on_stage = progress.begin
+    expect_input(given.files)
     files = driver.read_files(given.files)
     if not given.builds:
         driver.run(files, options, given.arguments)
@@ -118,7 +129,7 @@ def _information(given: Namespace) -> str | None:
 def _default_output(given: Namespace) -> str | None:
     if given.emit in TEXT_EMITS:
         return None
-    stem = os.path.splitext(os.path.basename(given.files[0]))[0]
+    stem: str = os.path.splitext(os.path.basename(given.files[0]))[0]
     return {"obj": stem + ".o", "shared": stem + ".so"}.get(given.emit, "a.out")
 
 

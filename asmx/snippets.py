@@ -13,10 +13,11 @@ from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.frontend.syntax.tokens import SNIPPET
 from asmx.ir.names import Names
-from asmx.ir.program import Program
+from asmx.ir.program import ALLOCATED, EXECUTABLE, Program, Section
 from asmx.ir.sources import NOWHERE, Sources
 
 _NAME: Final = "<source>"
+_TEXT: Final = (".text", 0, -1)
 _OPTIONS: Final = SourceOptions(pie=False)
 _MOST_KEPT_SHAPES: Final = 100_000
 # Each thread keeps the shapes that it has parsed and encoded, from call to call.
@@ -36,7 +37,8 @@ def assemble_snippet(source: str, syntax: str, address: int) -> bytes:
         raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
     unit = GasUnit(program, shapes, _OPTIONS)
     unit.intel = syntax == "intel"
-    sections.enter(unit, sections.section_named(unit, ".text"), NOWHERE)
+    unit.sections[_TEXT] = program.add_section(Section(".text", ALLOCATED | EXECUTABLE))
+    sections.enter(unit, 0, NOWHERE)
     read_source(unit, text)
     unit.finish()
     return flat_bytes(program, address)

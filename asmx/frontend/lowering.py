@@ -61,7 +61,7 @@ class _Variant(Plan):
         self.key: i64 = _UNSHARED
         self.template: Template | None = None
         # Shapes outlive programs, and each program numbers its templates.
-        self.program: Program | None = None
+        self.owner: object = None
         self.number: i64 = 0
         self.other: _Variant | None = None
 
@@ -100,15 +100,15 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
                 key = _UNSHARED
                 break
         key = key << sorts.SORT_BITS | sort
-    if key != variant.key or variant.program is not program or key == _UNSHARED:
-        if key == _UNSHARED or not variant.is_shared:
+    if key != variant.key or variant.owner is not program.identity or key == _UNSHARED:
+        if key == _UNSHARED or not variant.is_shared or _has_two_addresses(key):
             program.add_instruction(resolve_instruction(unit, operation, row), scanner.position(row))
             return
         variant = _variant_for(variant, key)
         if variant.template is None:
             _add_first_row(unit, variant, resolve_instruction(unit, operation, row), row)
             return
-        if variant.program is not program:
+        if variant.owner is not program.identity:
             _enlist(variant, variant.template, program)
     first_field = len(program.field_addend)
     is_repeatable = key == 0
@@ -139,6 +139,15 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
         scanner.line_note[line] = first_field << 32 | variant.number << 2 | (_INTEL if unit.intel else _ATT)
 
 
+def _has_two_addresses(key: i64) -> bool:
+    """Whether two addresses cancel, and so what kind of operand is left, differs from row to row."""
+    count: i64 = 0
+    while key > 0:
+        count += i64(key & (1 << sorts.SORT_BITS) - 1 > sorts.CONSTANT)
+        key >>= sorts.SORT_BITS
+    return count > 1
+
+
 def _variant_for(variant: _Variant, key: i64) -> _Variant:
     while variant.key != key and variant.key != _UNSHARED:
         if variant.other is None:
@@ -150,7 +159,7 @@ def _variant_for(variant: _Variant, key: i64) -> _Variant:
 
 def _enlist(variant: _Variant, template: Template, program: Program) -> None:
     variant.template = template
-    variant.program = program
+    variant.owner = program.identity
     variant.number = program.add_template(template)
 
 

@@ -50,9 +50,9 @@ class Span:
 class Expander:
     """The stack of rows still to be read. A reader takes them from the last span."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, spans: list[Span]) -> None:
         self.unit = unit
-        self.spans: list[Span] = []
+        self.spans = spans
         self.uses: i64 = 0
         self._made_bytes: i64 = 0
         self._made_statements: i64 = 0

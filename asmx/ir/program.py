@@ -102,6 +102,7 @@ class Program:
 
     def __init__(self, name: str, sources: Sources, names: Names) -> None:
         self.name = name
+        self.identity = object()  # stands for it in caches, which should not keep it alive
         self.sources = sources
         self.symbols = Symbols(names)
         self.sections: list[Section] = []

@@ -27,8 +27,8 @@ _COMPARISONS: Final[dict[str, Callable[[int], bool]]] = {
     ".ifle": lambda number: number <= 0,
 }
 _CONDITIONS: Final = (
-    ".if", ".ifne", ".ifeq", ".ifgt", ".ifge", ".iflt", ".ifle", ".ifdef", ".ifndef", ".ifnotdef", ".ifb", ".ifnb",
-    ".ifc", ".ifnc", ".ifeqs", ".ifnes",
+    ".if", ".ifne", ".ifeq", ".ifgt", ".ifge", ".iflt", ".ifle", ".ifdef", ".ifndef", ".ifnotdef", ".ifb",
+    ".ifnb", ".ifc", ".ifnc", ".ifeqs", ".ifnes",
 )  # fmt: skip
 
 
@@ -61,7 +61,7 @@ def _parts(
     unit: GasUnit, row: int, openers: tuple[str, ...], middles: tuple[str, ...], closer: str
 ) -> list[int]:
     """Takes a block, and returns the rows of its own directives, from the first to the one that closes it."""
-    span = unit.expander.spans[-1]
+    span = unit.spans[-1]
     parts = [row]
     depth = 0
     for inner in range(row + 1, span.end):
@@ -193,7 +193,7 @@ def _stray(unit: GasUnit, row: int) -> None:
 
 
 def _exit_macro(unit: GasUnit, row: int) -> None:
-    spans = unit.expander.spans
+    spans = unit.spans
     if not any(span.is_macro for span in spans):
         raise Problem("`.exitm` is not in a macro or a repetition")
     while not spans.pop().is_macro:
@@ -213,7 +213,7 @@ def _include(unit: GasUnit, row: int) -> None:
 
 
 def _end(unit: GasUnit, row: int) -> None:
-    unit.expander.spans.clear()
+    unit.spans.clear()
 
 
 HANDLERS: Final[dict[str, Handler]] = {

@@ -17,8 +17,8 @@ from asmx.ir import program as rows
 from asmx.ir.arithmetic import MAX_BITS, to_field
 
 _INTEGERS: Final = {
-    ".byte": 1, ".short": 2, ".value": 2, ".word": 2, ".hword": 2, ".2byte": 2, ".long": 4, ".int": 4, ".4byte": 4,
-    ".quad": 8, ".8byte": 8, ".dc.b": 1, ".dc": 2, ".dc.w": 2, ".dc.l": 4, ".dc.a": 8,
+    ".byte": 1, ".short": 2, ".value": 2, ".word": 2, ".hword": 2, ".2byte": 2, ".long": 4, ".int": 4,
+    ".4byte": 4, ".quad": 8, ".8byte": 8, ".dc.b": 1, ".dc": 2, ".dc.w": 2, ".dc.l": 4, ".dc.a": 8,
 }  # fmt: skip
 _FLOATS: Final = {".hfloat": 2, ".float": 4, ".single": 4, ".double": 8, ".tfloat": 10}
 _FLOAT: Final = r"(0[a-z])?(?P<sign>[+-]?)(?P<digits>(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"

@@ -13,8 +13,9 @@ from asmx.isa.registers import dwarf_number
 # The arguments of each: r is a register or its number, and n a number.
 _UNWIND: Final = {
     "endproc": "", "def_cfa": "rn", "def_cfa_register": "r", "def_cfa_offset": "n", "adjust_cfa_offset": "n",
-    "offset": "rn", "val_offset": "rn", "rel_offset": "rn", "register": "rr", "restore": "r", "undefined": "r",
-    "same_value": "r", "remember_state": "", "restore_state": "", "return_column": "r", "signal_frame": "",
+    "offset": "rn", "val_offset": "rn", "rel_offset": "rn", "register": "rr", "restore": "r",
+    "undefined": "r", "same_value": "r", "remember_state": "", "restore_state": "", "return_column": "r",
+    "signal_frame": "",
 }  # fmt: skip
 _LISTS: Final = ("restore", "undefined")
 _FRAME_SECTIONS: Final = {".eh_frame": 1, ".debug_frame": 2}
@@ -91,7 +92,7 @@ def _file(unit: GasUnit, row: int) -> None:
         digest, rest = integer(unit, rest[-1], row), rest[:-2]
     if len(rest) > 2 or (digest is not None and digest >> 128):
         raise Problem("`.file` takes a number, a folder, a name, and `md5` with 128 bits")
-    directory, name = ["", *(word_in(unit, argument, row) for argument in rest)][-2:]
+    directory, name = ["", *[word_in(unit, argument, row) for argument in rest]][-2:]
     unit.program.line_files[integer(unit, first, row)] = (directory, name, digest)
 
 

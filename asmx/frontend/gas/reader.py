@@ -50,7 +50,7 @@ def read_gas(program: Program, source: Source, options: SourceOptions) -> None:
 
 def read_source(unit: GasUnit, source: Source) -> None:
     first, end = unit.scan(source)
-    spans = unit.expander.spans
+    spans = unit.spans
     spans.append(Span(first, end, False))
     while spans:
         span = spans[-1]

@@ -22,15 +22,16 @@ _FLAGS: Final = {
     "e": 1 << 31,
 }
 _TYPES: Final = {
-    "progbits": PROGBITS, "nobits": NOBITS, "note": 7, "init_array": 14, "fini_array": 15, "preinit_array": 16,
-    "unwind": 0x70000001,
+    "progbits": PROGBITS, "nobits": NOBITS, "note": 7, "init_array": 14, "fini_array": 15,
+    "preinit_array": 16, "unwind": 0x70000001,
 }  # fmt: skip
 # What a name, or that name with a suffix after a dot, implies.
 _USUAL: Final = {
-    "text": ("ax", "progbits"), "init": ("ax", "progbits"), "fini": ("ax", "progbits"), "data": ("aw", "progbits"),
-    "rodata": ("a", "progbits"), "bss": ("aw", "nobits"), "tdata": ("awT", "progbits"), "tbss": ("awT", "nobits"),
-    "init_array": ("aw", "init_array"), "fini_array": ("aw", "fini_array"), "preinit_array": ("aw", "preinit_array"),
-    "note": ("", "note"), "ldata": ("awl", "progbits"), "lrodata": ("al", "progbits"), "lbss": ("awl", "nobits"),
+    "text": ("ax", "progbits"), "init": ("ax", "progbits"), "fini": ("ax", "progbits"),
+    "data": ("aw", "progbits"), "rodata": ("a", "progbits"), "bss": ("aw", "nobits"),
+    "tdata": ("awT", "progbits"), "tbss": ("awT", "nobits"), "init_array": ("aw", "init_array"),
+    "fini_array": ("aw", "fini_array"), "preinit_array": ("aw", "preinit_array"), "note": ("", "note"),
+    "ldata": ("awl", "progbits"), "lrodata": ("al", "progbits"), "lbss": ("awl", "nobits"),
 }  # fmt: skip
 _POINTER_ARRAYS: Final = (14, 15, 16)
 

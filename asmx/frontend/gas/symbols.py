@@ -15,9 +15,9 @@ from asmx.ir.symbols import GLOBAL, LOCAL, TEMPORARY, WEAK, Term
 
 _VISIBILITIES: Final = {".internal": 1, ".hidden": 2, ".protected": 3}
 _TYPES: Final = {
-    "function": kinds.FUNCTION, "stt_func": kinds.FUNCTION, "object": kinds.VARIABLE, "stt_object": kinds.VARIABLE,
-    "tls_object": kinds.THREAD_LOCAL, "stt_tls": kinds.THREAD_LOCAL, "notype": kinds.UNTYPED,
-    "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
+    "function": kinds.FUNCTION, "stt_func": kinds.FUNCTION, "object": kinds.VARIABLE,
+    "stt_object": kinds.VARIABLE, "tls_object": kinds.THREAD_LOCAL, "stt_tls": kinds.THREAD_LOCAL,
+    "notype": kinds.UNTYPED, "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
     "stt_gnu_ifunc": kinds.INDIRECT_FUNCTION, "gnu_unique_object": kinds.VARIABLE,
 }  # fmt: skip
 _SMALL: Final = 1 << 62

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.gas.distances import Distances
-from asmx.frontend.macros import Body, Expander
+from asmx.frontend.macros import Body, Expander, Span
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.shapes import Shapes
@@ -29,7 +29,8 @@ class GasUnit(Unit):
 
     def __init__(self, program: Program, shapes: Shapes, options: SourceOptions) -> None:
         super().__init__(program, shapes, options)
-        self.expander = Expander(self)
+        self.spans: list[Span] = []
+        self._expander: Expander | None = None
         self.macros: dict[str, Macro] = {}
         self.macro_uses = 0
         self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined
@@ -41,6 +42,13 @@ class GasUnit(Unit):
         self.previous_section = -1
         self.section_stack: list[tuple[int, int]] = []
         self._distances: Distances | None = None
+
+    @property
+    def expander(self) -> Expander:
+        """Made only when needed: it refers back to the unit, which then waits for the garbage collector."""
+        if self._expander is None:
+            self._expander = Expander(self, self.spans)
+        return self._expander
 
     def look_up(self, name: i64, row: i64) -> None:
         if self.look_up_numbered(name, row):

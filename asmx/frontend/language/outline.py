@@ -38,7 +38,7 @@ _HOISTED: Final = ("@const", "@macro", "@struct")
 class Outline:
     def __init__(self, unit: AsmxUnit) -> None:
         self.unit = unit
-        self.expander = Expander(unit)
+        self.expander = Expander(unit, [])
         self.items: list[Item] = []
         self.definitions: list[Definition] = []
         self.routines: list[Routine] = []

@@ -111,6 +111,8 @@ class Scanner:
         end: i64 = len(text) - LONGEST
         self.row_line = with_room(self.row_line, end // _SHORT_LINE)
         self.row_position = with_room(self.row_position, end // _SHORT_LINE)
+        self.line_shape = with_room(self.line_shape, end // _SHORT_LINE // 2)
+        self.line_values = with_room(self.line_values, end // _SHORT_LINE // 2)
         while at < end:
             known = recent.find(text, at)
             if known != 0:
