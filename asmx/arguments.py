@@ -38,13 +38,32 @@ def _parser() -> argparse.ArgumentParser:
     add("--debug", action="store_true", help="open the debugger")
     add("-g", action="store_true", dest="dwarf", help="add debugging information for gdb")
     add("-l", action="append", default=[], dest="libraries", metavar="NAME", help="link libNAME")
-    add("-L", action="append", default=[], dest="library_directories", metavar="DIR", help="look for libraries here")
-    add("-I", action="append", default=[], dest="include_directories", metavar="DIR", help="look for files here")
+    add(
+        "-L",
+        action="append",
+        default=[],
+        dest="library_directories",
+        metavar="DIR",
+        help="look for libraries here",
+    )
+    add(
+        "-I",
+        action="append",
+        default=[],
+        dest="include_directories",
+        metavar="DIR",
+        help="look for files here",
+    )
     add("-D", action="append", default=[], dest="definitions", metavar="NAME=VALUE", help="define a constant")
     add("-MD", action="store_true", dest="rule", help="also write a make rule that lists the files read")
     add("--no-pie", "-no-pie", action="store_false", dest="pie", help="link at a fixed address")
     add("--tape-size", type=int, default=65536, metavar="CELLS", help="Brainfuck: the length of the tape")
-    add("--eof", default="unchanged", metavar="VALUE", help="Brainfuck: unchanged, 0 or -1 at the end of input")
+    add(
+        "--eof",
+        default="unchanged",
+        metavar="VALUE",
+        help="Brainfuck: unchanged, 0 or -1 at the end of input",
+    )
     add("--video", metavar="FILE.png", help="bytecode: save the picture")
     add("--dump-state", action="store_true", help="bytecode: print the final state as JSON")
     add("--max-steps", type=int, metavar="N", help="bytecode: stop after this many instructions")
@@ -52,10 +71,10 @@ def _parser() -> argparse.ArgumentParser:
     add("-q", "--quiet", action="store_true", help="show no warnings and no progress")
     add("--profiletime", action="store_true", help="show the time that each stage takes")
     add("-v", "--version", action="store_true", help="show the version and the instruction table's revision")
-    add("--dumpversion", action="store_true", help="show the version alone")
+    add("--dumpversion", action="store_true", help="the same as --version")
     add("--dumpmachine", action="store_true", help="show the target")
-    add("--export-json-isa", type=str.lower, choices=[name for name in MACHINES if MACHINES[name] == "x86_64"],
-        metavar="ARCH", help="write the instruction table as JSON")  # fmt: skip
+    x86_names = [name for name in MACHINES if MACHINES[name] == "x86_64"]
+    add("--export-json-isa", type=str.lower, choices=x86_names, metavar="ARCH", help="the instruction table")
     return parser
 
 
@@ -83,13 +102,19 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
 
 def _conflict(given: argparse.Namespace) -> str:
     is_bytecode = any(name.lower().endswith(".vvmc") for name in given.files)
+    if given.output == "":
+        return "the name after -o is empty"
+    if given.max_steps is not None and given.max_steps < 0:
+        return "--max-steps cannot be negative"
     if given.builds + given.verify + given.debug > 1:
         return "choose one of building (--release, --emit, -o), --verify and --debug"
     if given.builds and given.arguments:
         return "arguments after `--` are for a program that runs, and this one is only built"
     if given.rule and not given.builds:
         return "-MD needs an output: add --release or --emit"
-    if is_bytecode and (len(given.files) > 1 or given.verify or given.release or given.emit not in (None, "listing")):
+    if is_bytecode and (
+        len(given.files) > 1 or given.verify or given.release or given.emit not in (None, "listing")
+    ):
         return "a .vvmc file is run, listed or debugged, by itself"
     if not is_bytecode and (given.video or given.dump_state or given.max_steps is not None):
         return "--video, --dump-state and --max-steps are for .vvmc files"

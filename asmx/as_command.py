@@ -13,17 +13,39 @@ from asmx.outputs import write_output
 from asmx.progress import Progress
 
 # These ask for what we do anyway, or only for another way of storing the same thing.
-_WITHOUT_EFFECT = ["--64", "--noexecstack", "-Qy", "-Qn", "-k", "-K", "--nocompress-debug-sections", "-mrelax-relocations=yes"]
+_WITHOUT_EFFECT = [
+    "--64",
+    "--noexecstack",
+    "-Qy",
+    "-Qn",
+    "-k",
+    "-K",
+    "--nocompress-debug-sections",
+    "--compress-debug-sections=none",
+    "--compress-debug-sections=zlib",
+    "--traditional-format",
+    "-mrelax-relocations=yes",
+    "-mx86-used-note=no",
+]
 _DEBUGGING = ["-g", "--gen-debug", *(f"--gdwarf{version}" for version in ("2", "-2", "-3", "-4", "-5"))]
 
 
 def main() -> NoReturn:
     gc.disable()
-    parser = argparse.ArgumentParser("asmx-as", description=__doc__, formatter_class=Formatter, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        "asmx-as", description=__doc__, formatter_class=Formatter, allow_abbrev=False
+    )
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="standard input if there is none")
     add("-o", dest="output", default="a.out", metavar="FILE", help="the object to write")
-    add("-I", action="append", default=[], dest="include_directories", metavar="DIR", help="look for files here")
+    add(
+        "-I",
+        action="append",
+        default=[],
+        dest="include_directories",
+        metavar="DIR",
+        help="look for files here",
+    )
     add("--defsym", action="append", default=[], metavar="NAME=VALUE", help="define a constant")
     add("--MD", dest="rule", metavar="FILE", help="write a make rule that lists the files read")
     add(*_DEBUGGING, action="store_true", dest="debug", help="add line information if the source has none")
@@ -49,7 +71,8 @@ def _assemble(given: argparse.Namespace, progress: Progress) -> int:
         include_directories=given.include_directories,
         on_warning=progress.warn,
     )
-    name = paths[0] if paths[0].lower().endswith(".s") else paths[0] + ".s"
+    name = "<stdin>" if paths[0] == "/dev/stdin" else paths[0]
+    name += "" if name.lower().endswith(".s") else ".s"
     result = driver.build([driver.File(name, text)], options)
     inputs = [*paths, *options.dependencies[1:]]
     write_output(given.output, result, inputs)

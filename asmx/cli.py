@@ -26,7 +26,7 @@ def main() -> NoReturn:
 
 
 def run_command(command: Callable[[Progress], int], quiet: bool = False, profiles: bool = False) -> NoReturn:
-    """Ends the process as a command should, whatever happens. Freeing a large program would only take time."""
+    """Ends the process as a command should, whatever happens, and without the cost of freeing memory."""
     # Python has None for a closed stream. Output to one must fail, and messages are lost.
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")

@@ -1,7 +1,6 @@
 """Writing results so that a failure loses nothing."""
 
 import os
-import stat
 import sys
 from collections.abc import Iterable
 
@@ -15,7 +14,7 @@ def write_output(path: str | None, data: bytes, inputs: Iterable[str] = (), exec
             sys.stdout.flush()
             with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
                 stream.write(data)
-        elif os.path.exists(path) and not stat.S_ISREG(os.stat(path).st_mode):
+        elif path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):
             with open(path, "wb") as device:
                 device.write(data)
         else:
@@ -24,12 +23,15 @@ def write_output(path: str | None, data: bytes, inputs: Iterable[str] = (), exec
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise AsmxError(Diagnostic(f"cannot write `{path or 'standard output'}`: {error.strerror}")) from None
+        place = "to standard output" if path is None or path == "-" else f"`{path}`"
+        raise AsmxError(Diagnostic(f"cannot write {place}: {error.strerror}")) from None
 
 
 def refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
     if os.path.exists(path) and any(os.path.exists(each) and os.path.samefile(each, path) for each in inputs):
-        raise AsmxError(Diagnostic(f"the output `{path}` is also an input", hint="choose another name with -o"))
+        raise AsmxError(
+            Diagnostic(f"the output `{path}` is also an input", hint="choose another name with -o")
+        )
 
 
 def _replace(path: str, data: bytes, mode: int) -> None:

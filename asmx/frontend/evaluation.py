@@ -14,6 +14,7 @@ from asmx.ir.arithmetic import apply, to_field
 from asmx.ir.symbols import TEMPORARY, Term
 from asmx.ir.types import SCALARS, Type
 
+MAX_JOINED_BYTES: Final = 1 << 20
 _WORD: Final = (1 << 64) - 1
 _SIGN: Final = 1 << 63
 _SMALL: Final = 1 << 62
@@ -198,6 +199,8 @@ def _prefixed(unit: Unit, operator: str, value: Value, row: i64) -> Value:
 
 def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> Value:
     if left.text is not None and right.text is not None and operator == "+":
+        if len(left.text) + len(right.text) > MAX_JOINED_BYTES:
+            raise Problem(f"this joined string is longer than the limit of {MAX_JOINED_BYTES >> 20} MiB")
         return _literal(left.text + right.text)
     if left.text is not None or right.text is not None:
         raise Problem(f"`{operator}` does not work on a string", "", operator)

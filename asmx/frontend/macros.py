@@ -14,6 +14,9 @@ from asmx.frontend.unit import Unit
 
 MAX_DEPTH: Final = 1000
 MAX_USES: Final = 1_500_000
+# Recursion that branches never ends either, and its arguments grow as it goes.
+DEEP: Final = 16
+MAX_DEEP_USES: Final = 100_000
 MAX_MADE_STATEMENTS: Final = 10_000_000
 MAX_MADE_BYTES: Final = 256 << 20
 
@@ -54,6 +57,7 @@ class Expander:
         self.unit = unit
         self.spans = spans
         self.uses: i64 = 0
+        self._deep_uses: i64 = 0
         self._made_bytes: i64 = 0
         self._made_statements: i64 = 0
         self._text = BytesWriter()
@@ -95,6 +99,8 @@ class Expander:
 
     def count_rows(self, count: i64, use: i64) -> None:
         self.uses += 1
+        if len(self.spans) > DEEP:
+            self._deep_uses += 1
         self._made_statements += count
         self._check(use, 0, 0)
 
@@ -102,6 +108,8 @@ class Expander:
         passed = ""
         if self.uses > MAX_USES:
             passed = f"{MAX_USES:,} uses"
+        elif self._deep_uses > MAX_DEEP_USES:
+            passed = f"{MAX_DEEP_USES:,} uses that are nested more than {DEEP} deep"
         elif statements + int(self._made_statements) > MAX_MADE_STATEMENTS:
             passed = f"{MAX_MADE_STATEMENTS:,} statements"
         elif size + int(self._made_bytes) > MAX_MADE_BYTES:

@@ -4,6 +4,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -31,7 +32,7 @@ def _samples() -> list[tuple[Path, str]]:
 
 
 @cache
-def _instructions(intel: bool) -> list[str]:
+def instruction_lines(intel: bool) -> list[str]:
     """Forms without vectors are few and common, so they are drawn more often."""
     lines = [format_instruction(each, str) for each in every_instance(Random(0), intel)]
     return lines + [line for line in lines if "mm" not in line] * 3
@@ -96,24 +97,25 @@ def _gas_object(text: str) -> bytes | None:
     return data
 
 
-def _our_bytes(line: str, intel: bool) -> Iterator[bytes]:
-    """As a line of a `.s` file. A snippet differs in its operators' ranks, so it only has to be safe."""
-    try:
-        yield section_bytes(our_object(".intel_syntax noprefix\n" * intel + line)).get(".text", b"")
+def _our_bytes(line: str, intel: bool) -> bytes | None:
+    """As a line of a `.s` file. A snippet ranks its operators as C does, so it only has to be safe."""
+    with suppress(asmx.AsmxError):
         asmx.assemble(line, "intel" if intel else "att")
-    except asmx.AsmxError:
-        return
+    with suppress(asmx.AsmxError):
+        return section_bytes(our_object(".intel_syntax noprefix\n" * intel + line)).get(".text", b"")
+    return None
 
 
 def try_instructions(random: Random, count: int) -> Iterator[str]:
     """The lines, of `count` damaged ones, that we and GNU as both accept with different bytes."""
     intel = random.random() < 0.5
-    lines = _instructions(intel)
+    lines = instruction_lines(intel)
     accepted = {}
     for _ in range(count):
         line = _mutated(random, random.choice(lines), " ".join(random.choices(lines, k=6)), _OPERAND_MARKS)
         try:
-            accepted |= {line: ours for ours in _our_bytes(line, intel) if "/*" not in line}
+            if "/*" not in line and (ours := _our_bytes(line, intel)) is not None:
+                accepted[line] = ours
         except Exception as error:
             error.add_note(line)
             raise

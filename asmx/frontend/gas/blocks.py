@@ -7,7 +7,7 @@ from typing import Final
 from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, Macro
-from asmx.frontend.macros import Body
+from asmx.frontend.macros import MAX_DEPTH, Body
 
 _HOLE: Final = rb"\\(\(\)|@|[\w.$]+)"
 _STRING: Final = rb'"(?:\\.|[^"\\])*"'
@@ -69,6 +69,8 @@ def _parts(
         if depth == 0 and (head == closer or head in middles):
             parts.append(inner)
         depth += (head in openers) - (head == closer)
+        if depth > MAX_DEPTH:
+            unit.abort(inner, Problem(f"blocks are nested deeper than the limit of {MAX_DEPTH}"))
         if depth < 0:
             span.row = inner + 1
             return parts

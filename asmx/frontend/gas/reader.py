@@ -28,6 +28,10 @@ _UNSUPPORTED: Final = {
     ".largecomm": "use `.section .lbss` and `.zero`, or compile with -mcmodel=large",
     ".reloc": "write the symbol in an operand or a datum",
 }
+_FROM_NASM: Final = {
+    "section": ".section", "global": ".globl", "extern": ".extern", "bits": ".code64", "times": ".rept",
+    "db": ".byte", "dw": ".word", "dd": ".long", "dq": ".quad", "resb": ".zero",
+}  # fmt: skip
 _PREPROCESSOR_LINE: Final = rb'(?m)^[ \t]*(#[ \t]*(include[ \t]*[<"]|(define|if|ifdef|ifndef)\b))'
 
 
@@ -76,6 +80,7 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
             if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):
                 statement = shape.intel if intel else shape.att
                 if statement is None:
+                    _refuse_nasm(shape)
                     statement = unit.statement(row)
                 if not isinstance(statement, nodes.Operation):
                     raise Problem(
@@ -91,6 +96,12 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
             unit.fail(row, problem)
         row += 1
     return row
+
+
+def _refuse_nasm(shape: Shape) -> None:
+    if shape.head in _FROM_NASM:
+        hint = f"GNU as has `{_FROM_NASM[shape.head]}`, and Intel's operands after `.intel_syntax noprefix`"
+        raise Problem(f"`{shape.word.text}` is NASM's syntax", hint, shape.word.text)
 
 
 def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:

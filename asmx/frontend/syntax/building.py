@@ -10,6 +10,7 @@ from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import BARE, DOLLAR, MEMORY, OFFSET, Chain, Expression, Name, Place
 from asmx.frontend.syntax.tokens import INTEL_SIZES, STARTS, Word
 from asmx.isa.registers import MASK, REGISTERS, SEGMENT, Operand, Register
+from asmx.isa.spellings import is_branch
 
 Children = list[Any]
 
@@ -21,6 +22,7 @@ def _ranked(*ranks: str) -> dict[str, int]:
 _C_RANKS: Final = _ranked("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _GAS_RANKS: Final = _ranked("||", "&&", "== != <> < <= > >=", "+ -", "| & ^ !", "* / % << >>")
 _ROUNDINGS: Final = ("rn-sae", "rd-sae", "ru-sae", "rz-sae", "sae")
+_MAX_PREFIXES: Final = 14
 _GAS_INTEL: Final = STARTS.index("gas_intel")
 _BRANCH_HINTS: Final = {"pt": "ht", "pn": "hnt"}
 
@@ -210,9 +212,19 @@ def _add_register(place: Place, register: Register, scale: Expression | None) ->
         raise Problem("an address takes one base register and one index register")
 
 
-def _check_intel_values(operands: list[Operand], gas: bool) -> None:
-    for operand in operands:
+def _check_intel_values(operation: nodes.Operation, gas: bool) -> None:
+    for operand in operation.operands:
         if isinstance(operand, Place):
+            value = operand.value
+            first = value.children[0] if isinstance(value, Chain) else value
+            if (
+                isinstance(first, nodes.Here)
+                and operand.form == BARE
+                and not is_branch(operation.mnemonic, True)
+            ):
+                raise Problem(
+                    "`$` alone is the address of this instruction", "a number needs no `$` here", "$"
+                )
             for part in (operand.value, operand.scale):
                 if part is not None:
                     _refuse_stray_words(part, gas)
@@ -231,12 +243,14 @@ def build_instruction(children: Children, intel: bool, gas: bool) -> nodes.Opera
         elif operation.operands or (words and child.key in _ROUNDINGS):
             _decorate(operation, None, child)
         else:
+            if words > _MAX_PREFIXES:
+                raise Problem(f"an instruction cannot have more than {_MAX_PREFIXES} prefixes")
             if words:
                 operation.prefixes += (operation.mnemonic,)
             operation.mnemonic = child.text.lower() if child.text.startswith("{") else child.key
             words += 1
     if intel:
-        _check_intel_values(operation.operands, gas)
+        _check_intel_values(operation, gas)
     if "," in operation.mnemonic:
         operation.mnemonic, _, hint = operation.mnemonic.partition(",")
         operation.prefixes += (_BRANCH_HINTS[hint],)

@@ -56,16 +56,32 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
     if scanner.shapes.language == tokens.ASMX and is_mnemonic(texts[0].lower(), intel):
         problem = Problem("an instruction starts with `@`", f"write `@{texts[0]}`", texts[0])
         return sources.diagnose(scanner.position(row), problem)
+    if foreign := _foreign_start(texts[0], scanner.shapes.language):
+        problem = Problem(f"a statement cannot start with `{texts[0]}`", foreign, texts[0])
+        return sources.diagnose(scanner.position(row), problem)
     hint = lookalike("".join(texts)) or _DIALECT_HINTS.get((intel, found), "")
     return sources.diagnose(position, Problem(f"expected {expected}, found `{found}`", hint, found))
+
+
+def _foreign_start(word: str, language: int) -> str:
+    """A hint, if a statement's first word belongs to another language."""
+    if language == tokens.GAS:
+        return "AsmX goes in a file whose name ends in .asmx" if word.startswith("@") else ""
+    if language == tokens.ASMX and "@" + word.lower() in tokens.HEAD_KEYWORDS:
+        return f"write `@{word}`"
+    is_directive = language == tokens.ASMX and word.startswith(".")
+    return "directives of GNU as go in a file whose name ends in .s" if is_directive else ""
 
 
 def _listed(expected: list[str], before: list[str]) -> str:
     """An LALR state also expects what could follow it in other statements, which is left out here."""
     in_parentheses = before.count("(") > before.count(")")
     in_brackets = before.count("[") > before.count("]")
+    wants_value = "OPERATOR" not in expected
     fits = {
-        "NAME": "NUMBER" not in expected,
+        "NUMBER": wants_value,
+        "REGISTER": wants_value,
+        "NAME": wants_value and "NUMBER" not in expected,
         "_CLOSE": in_parentheses,
         "_CLOSE_BRACKET": in_brackets,
         "_COMMA": not in_brackets,
