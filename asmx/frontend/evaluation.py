@@ -211,6 +211,8 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     # GNU as computes in 64 bits, shifts zeros in, and has -1 for true.
     if left.number > _WORD or right.number > _WORD:
         raise Problem(f"`{operator}` works on numbers of at most 64 bits", "", operator)
+    if (operator == "<<" or operator == ">>") and right.is_integer() and not 0 <= right.number < 64:
+        raise Problem(f"a shift count must be between 0 and 63, and this one is {right.number}")
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)

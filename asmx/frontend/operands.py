@@ -95,7 +95,8 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
             and form == DOLLAR
             and unit.scope.details[value.name] is None
         ):
-            hint = f"write `&{text}` for its address, or `{'[' + text + ']' if unit.intel else text}` for its memory"
+            memory = f"[{text}]" if unit.intel else text
+            hint = f"write `&{text}` for its address, or `{memory}` for its memory"
             raise Problem(f"the type of `{text}` is not known here, so `${text}` is ambiguous", hint, text)
         return address_of(unit, place, value, row)
     if form == DOLLAR and not isinstance(place.value, nodes.Name):

@@ -8,6 +8,7 @@ from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, Macro
 from asmx.frontend.macros import MAX_DEPTH, Body
+from asmx.frontend.syntax.literals import read_string
 
 _HOLE: Final = rb"\\(\(\)|@|[\w.$]+)"
 _STRING: Final = rb'"(?:\\.|[^"\\])*"'
@@ -44,6 +45,9 @@ def split_arguments(text: bytes, most: int = -1) -> list[bytes]:
             ):
                 continue
             piece = b" "
+        elif len(piece) > 1 and piece.startswith(b"'"):
+            character = piece[1:3] if piece[1:2] == b"\\" else piece[1:2]
+            piece = str(read_string(character, True)[0]).encode()
         if len(arguments) != most and (piece == b"," or (piece == b" " and depth <= 0)):
             arguments.append([])
             depth = 0
@@ -121,7 +125,7 @@ def use_macro(unit: GasUnit, macro: Macro, row: int) -> None:
     for at, argument in enumerate(split_arguments(unit.rest_of(row), len(names) if macro.takes_rest else -1)):
         name, equals, value = argument.partition(b"=")
         if equals and name in values and not value.startswith(b"="):
-            values[name] = _unquoted(value)
+            values[name] = _unquoted(value) or macro.defaults[name]
         elif at >= len(names):
             hint = "put an argument that holds a space or a comma in double quotes"
             raise Problem(f"{macro.body.title} has {len(names)} parameters, and is given more", hint)

@@ -47,7 +47,10 @@ def _integers(unit: GasUnit, row: int) -> None:
 def _octas(unit: GasUnit, row: int) -> None:
     for argument in unit.arguments(row):
         is_negated = isinstance(argument, Prefixed) and argument.operator == "-"
-        number = -integer(unit, argument.children[0], row) if is_negated else integer(unit, argument, row)
+        number = integer(unit, argument.children[0] if is_negated else argument, row)
+        if number < 0:
+            raise Problem("expressions have only 64 bits, so this one's sign is unsure", "write the number")
+        number = -number if is_negated else number
         if not -(1 << 127) <= number < 1 << 128:
             raise Problem(f"the value {number:#x} does not fit in 16 bytes")
         unit.program.add_bytes(number.to_bytes(16, "little", signed=number < 0), unit.scanner.position(row))
@@ -77,9 +80,12 @@ def _floats(unit: GasUnit, row: int) -> None:
 
 def _leb128(unit: GasUnit, row: int) -> None:
     program = unit.program
-    template = program.plain_template(rows.LEB128, 0, unit.scanner.shape(row).head[1])
+    signedness = unit.scanner.shape(row).head[1]
+    template = program.plain_template(rows.LEB128, 0, signedness)
     for argument in unit.arguments(row):
         value = evaluate(unit, argument, row)
+        if signedness == "s" and value.number >= 1 << 63:
+            raise Problem(f"the value {value.number:#x} does not fit in 64 signed bits")
         number = field_number(value)
         program.add_row(template, unit.scanner.position(row))
         program.add_field(value.symbol, number)
@@ -113,7 +119,7 @@ def _space(unit: GasUnit, row: int) -> None:
 
 def _fill(unit: GasUnit, row: int) -> None:
     arguments = unit.arguments(row, 1, 3)
-    size = _optional(unit, arguments, 1, 1, row)
+    size = integer(unit, arguments[1], row) if len(arguments) > 1 else 1
     filler = _optional(unit, arguments, 2, 0, row)
     if not 0 <= size <= 8:
         raise Problem(f"the size of a `.fill` is from 0 to 8, not {size}")

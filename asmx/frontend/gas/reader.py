@@ -28,6 +28,7 @@ _UNSUPPORTED: Final = {
     ".largecomm": "use `.section .lbss` and `.zero`, or compile with -mcmodel=large",
     ".reloc": "write the symbol in an operand or a datum",
 }
+_TAKING_NOTHING: Final = (".code64", ".addrsig", ".list", ".nolist", ".eject")
 _FROM_NASM: Final = {
     "section": ".section", "global": ".globl", "extern": ".extern", "bits": ".code64", "times": ".rept",
     "db": ".byte", "dw": ".word", "dd": ".long", "dq": ".quad", "resb": ".zero",
@@ -146,7 +147,7 @@ def _message(unit: GasUnit, row: int) -> None:
 
 def _without_effect(unit: GasUnit, row: int) -> None:
     """These state what holds anyway, shape the listing of GNU as, or are hints that a linker may ignore."""
-    unit.arguments(row)
+    unit.arguments(row, 0, 0 if unit.scanner.shape(row).head in _TAKING_NOTHING else -1)
 
 
 _HANDLERS: Final[dict[str, Handler]] = {
@@ -155,8 +156,8 @@ _HANDLERS: Final[dict[str, Handler]] = {
     **debugging.HANDLERS,
     **sections.HANDLERS,
     **symbols.HANDLERS,
-    **dict.fromkeys((".code64", ".extern", ".addrsig", ".addrsig_sym"), _without_effect),
-    **dict.fromkeys((".list", ".nolist", ".title", ".sbttl", ".eject", ".psize"), _without_effect),
+    **dict.fromkeys(_TAKING_NOTHING, _without_effect),
+    **dict.fromkeys((".extern", ".addrsig_sym", ".title", ".sbttl", ".psize"), _without_effect),
     **dict.fromkeys((".error", ".err", ".warning"), _message),
     ".intel_syntax": _syntax,
     ".att_syntax": _syntax,

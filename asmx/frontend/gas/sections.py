@@ -6,6 +6,7 @@ from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax.nodes import Expression, Name
+from asmx.frontend.syntax.tokens import OPEN
 from asmx.ir.program import NOBITS, PROGBITS, Section
 from asmx.ir.sources import NOWHERE
 
@@ -74,6 +75,8 @@ def _usual_section(unit: GasUnit, row: int) -> None:
 
 def _section(unit: GasUnit, row: int) -> None:
     first, *rest = unit.arguments(row, 1)
+    if unit.scanner.shape(row).tokens[1] == OPEN:
+        raise Problem("a section's name with parentheses needs double quotes")
     name = word_in(unit, first, row)
     letters = string(unit, rest.pop(0), row).decode(errors="replace") if rest else ""
     for letter in letters:
