@@ -17,7 +17,7 @@ from random import Random
 # Last, so that PYTHONPATH can name a compiled build of the package.
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 
-from tests.support.source_fuzzing import mutated_file, try_file, try_instructions
+from tests.support.source_fuzzing import mutated_file, try_file, try_instructions, try_large_file
 
 MAX_MEMORY = 2 << 30
 MAX_SECONDS_PER_CASE = 10
@@ -36,7 +36,8 @@ def _try_seed(seed: int) -> str:
         return f"batches of {LINES_PER_BATCH} instructions"
     path, text = mutated_file(random)
     try:
-        return try_file(random, path, text)
+        is_large = seed % 10 == 5 and path.suffix in (".asmx", ".s")
+        return (try_large_file if is_large else try_file)(random, path, text)
     except Exception as error:
         changes = difflib.unified_diff(path.read_text().splitlines(), text.splitlines(), n=0, lineterm="")
         error.add_note("\n".join([path.name, *list(changes)[2:12]]))

@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import asmx
+from asmx.frontend.syntax.scanner import LARGE
 from asmx.isa.printing import format_instruction
 from asmx.vvm.assembler import assemble as assemble_bytecode
 from asmx.vvm.disassembler import listing
@@ -85,6 +86,25 @@ def try_file(random: Random, path: Path, text: str) -> str:
         assert _code_and_data(our_object(text, str(path))) == _code_and_data(theirs), "not as GNU as"
         return "same as GNU as"
     return "accepted"
+
+
+def try_large_file(random: Random, path: Path, text: str) -> str:
+    """The scanner of a large file remembers lines, which must change nothing. Some are repeated for it."""
+    lines = text.splitlines()
+    for _ in range(random.randrange(4)):
+        first = random.randrange(len(lines) + 1)
+        at = random.randrange(first, len(lines) + 1)
+        lines[at:at] = [line for line in lines[first : first + 3] if ":" not in line]
+    text = "\n".join(lines) + "\n"
+    assert _result(path, text) == _result(path, text + " " * LARGE + "\n"), "not as in a small file"
+    return "same when large"
+
+
+def _result(path: Path, text: str) -> object:
+    try:
+        return asmx.compile(text, "obj", name=str(path))
+    except asmx.AsmxError as error:
+        return str(error)
 
 
 def _code_and_data(data: bytes) -> dict[str, object]:

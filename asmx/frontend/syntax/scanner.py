@@ -35,7 +35,7 @@ from asmx.ir.sources import Source
 from asmx.isa.spellings import is_mnemonic
 
 _KEY_MASK: Final = (1 << 50) - 1
-_LARGE: Final = 1 << 17
+LARGE: Final = 1 << 17
 _SHORT_LINE: Final = 12  # bytes; for a guess at the number of rows that is seldom too low
 _PAIRS: Final = (b"<<", b">>", b"<=", b">=", b"==", b"!=", b"<>", b"&&", b"||", b"->")
 _NAMING_A_SECTION: Final = (".section", ".pushsection")
@@ -100,7 +100,7 @@ class Scanner:
         base: i64 = source.base
         size: i64 = len(text)
         at: i64 = line_end(text, 0) if text.startswith(b"#!") else 0
-        if size >= _LARGE:
+        if size >= LARGE:
             at = self._scan_large(text, at, base)
         while at < size:
             at = self._statement(text, at, base)
