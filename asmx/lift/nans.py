@@ -5,28 +5,21 @@ that open, since compilers swap operands and AArch64 has other rules. But all ag
 NaN. So plain arithmetic runs unchecked until its bits are about to be seen, say by a store; there one test
 looks for a NaN, and only if there is one does a cold block work the values out again, by x86's rules.
 A loop of one block that only reads memory needs no test inside: if a NaN comes out, it runs again.
-And an x86-64 host skips the test of a vector where no order of the operands could change the outcome.
+And where no order of the operands could change the outcome, an x86-64 host runs a vector loop with no test.
 """
 
 from functools import reduce
-from math import inf
 from typing import Final
 
 from asmx.ir.portable import Block, Builder, Function, Module, Value, graph, ops
 from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.types import F32, I1, VOID, Type, integer_like
 from asmx.lift.helpers import Helpers
+from asmx.lift.safe_loops import ARITHMETIC, copy_safe_loops, is_simple_loop
 
-_BASIC: Final = frozenset([ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FMA])
-_ARITHMETIC: Final = _BASIC | {
-    ops.SQRT,
-    ops.FLOOR,
-    ops.CEIL,
-    ops.ROUND_TO_ZERO,
-    ops.ROUND_TO_EVEN,
-    ops.FLOAT_RESIZE,
-}
-_MOVES: Final = frozenset([ops.SELECT, ops.SPLAT, ops.EXTRACT, ops.INSERT, ops.SHUFFLE, ops.PERMUTE])
+_MOVES: Final = frozenset(
+    [ops.SELECT, ops.SPLAT, ops.EXTRACT, ops.INSERT, ops.SHUFFLE, ops.PERMUTE, ops.FMIN, ops.FMAX]
+)
 # These give the same for every NaN.
 _BLIND: Final = frozenset([ops.FEQ, ops.FLT, ops.FLE, ops.UNORDERED, ops.FLOAT_TO_INT])
 # The most steps that one value is worked out again from: their operands all stay live until the test.
@@ -37,12 +30,12 @@ def settle(module: Module) -> None:
     """Runs once, when dead code is gone."""
     helpers = Helpers(module)
     for function in module.functions.copy():
-        if any(value.op in _ARITHMETIC for block in function.blocks for value in block.instructions):
+        if any(value.op in ARITHMETIC for block in function.blocks for value in block.instructions):
             _Settler(function, helpers).run()
 
 
 def _passes_bits_on(value: Value) -> bool:
-    return value.type.is_float and (value.op in _ARITHMETIC or value.op in _MOVES or value.op is ops.PHI)
+    return value.type.is_float and (value.op in ARITHMETIC or value.op in _MOVES or value.op is ops.PHI)
 
 
 def _sees_bits(value: Value) -> bool:
@@ -51,18 +44,16 @@ def _sees_bits(value: Value) -> bool:
 
 def _loose_in_loop(block: Block, seen: set[Value]) -> list[Value]:
     """The values that may stay loose until the block's loop ends; none unless it can be run again."""
-    if block not in block.successors or len(block.predecessors) != 2:
-        return []
-    if block.instructions[-1].op is not ops.BRANCH or block.successors[0] is block.successors[1]:
+    if not is_simple_loop(block):
         return []
     loose = dict.fromkeys([phi for phi in block.phis if phi in seen])
     for value in block.instructions[:-1]:
         from_loose = any(arg in loose for arg in value.args)
         if ops.has_effect(value.op, value.number) or (from_loose and _sees_bits(value)):
             return []
-        if value in seen and (from_loose or value.op in _ARITHMETIC):
+        if value in seen and (from_loose or value.op in ARITHMETIC):
             loose[value] = None
-    return list(loose) if any(value.op in _ARITHMETIC for value in loose) else []
+    return list(loose) if any(value.op in ARITHMETIC for value in loose) else []
 
 
 def _seen_values(function: Function) -> set[Value]:
@@ -96,16 +87,21 @@ class _Settler:
         self.settled: dict[Value, Value] = {}
         self.steps: dict[Value, set[Value]] = {}  # the loose values that each comes from, and itself
         self.wanted: set[Value] = set()  # exact, outside the run of arithmetic that makes them
-        self.order: dict[Value, int] = {}  # of the instructions of the current block
-        self.varying: set[Value] | None = None  # while in a loop of one block, the values that it makes
         self.waiting: list[Value] = []  # loose and wanted
 
     def run(self) -> None:
         loops = {block: _loose_in_loop(block, self.seen) for block in self.function.blocks}
+        untested = copy_safe_loops(self.function, [block for block in loops if not loops[block]], self.seen)
+        if untested:
+            self.seen = _seen_values(self.function)
+            loops = {block: loops.get(block, []) for block in self.function.blocks}
         for block, loose in loops.items():
             self._note_wanted(block, bool(loose))
         for block, loose in loops.items():
-            if loose:
+            if block in untested:
+                for value in block.instructions:
+                    self._use_settled(value)
+            elif loose:
                 self._settle_after_loop(block, [value for value in loose if value in self.wanted])
             else:
                 self._rebuild(block)
@@ -133,8 +129,6 @@ class _Settler:
     def _rebuild(self, block: Block) -> None:
         b = self.b
         instructions, successors = block.instructions, block.successors
-        self.order = {value: index for index, value in enumerate(instructions)}
-        self.varying = {*block.phis, *instructions} if block in successors else None
         block.instructions = []
         b.switch_to(block)
         for value in instructions:
@@ -184,7 +178,7 @@ class _Settler:
 
     def _note_loose(self, value: Value) -> None:
         steps = {step for arg in value.args for step in self.steps.get(arg, ()) if step in self.steps}
-        if steps or value.op in _ARITHMETIC:
+        if steps or value.op in ARITHMETIC:
             self.steps[value] = steps | {value}
             if value in self.wanted or len(steps) >= _MAX_STEPS:
                 self.waiting.append(value)
@@ -195,11 +189,6 @@ class _Settler:
         b, values = self.b, self.waiting
         b.position = values[-1].position
         cold, after = b.new_block("nan", cold=True), b.new_block()
-        doubt = self._doubt(values)
-        if doubt.op is not ops.CONST:
-            test = b.new_block(cold=True)
-            b.branch(doubt, test, after)
-            b.switch_to(test)
         b.branch(_any_nan(b, values), cold, after)
         b.switch_to(cold)
         exact: dict[Value, Value] = {}
@@ -209,35 +198,13 @@ class _Settler:
         # A NaN in any lane of an operand would have shown in the result, so those are settled too.
         proved = set(values)
         for value in reversed(exact):
-            if value in proved and (value.op in _ARITHMETIC or value.op is ops.SPLAT):
+            if value in proved and (value.op in ARITHMETIC or value.op is ops.SPLAT):
                 proved.update(value.args)
         values = [value for value in exact if value in proved]
         self._merge(after, values, exact)
         for value in values:
             del self.steps[value]
         self.waiting = []
-
-    def _doubt(self, values: list[Value]) -> Value:
-        """An i1 that no round of the loop changes. If it is 0, the values are right as they are.
-
-        That takes an x86-64 host, and that no two NaNs from different places meet where they may be swapped.
-        """
-        b, varying = self.b, self.varying
-        if varying is None or not all(value.type.is_vector for value in values):
-            return b.const(I1, 1)
-        doubt = b.on_aarch64()
-        sources: dict[Value, set[Value]] = {}
-        steps = {step for value in values for step in self.steps[value] if step in self.steps}
-        for step in sorted(steps, key=self.order.__getitem__):
-            fixed = [arg for arg in step.args if arg not in varying]
-            origins = [set() if arg in fixed else sources.get(arg, {arg}) for arg in step.args]
-            may_meet = len(origins) > 1 and all(origins[:2]) and len(origins[0] | origins[1]) > 1
-            if may_meet or not any(origins) or step.op not in _BASIC:
-                return b.const(I1, 1)
-            sources[step] = set().union(*origins)
-            for arg in fixed:
-                doubt = b.or_(doubt, _is_special(b, arg, step.op not in (ops.FADD, ops.FSUB)))
-        return doubt
 
     def _merge(self, block: Block, values: list[Value], exact: dict[Value, Value]) -> None:
         self.b.switch_to(block)
@@ -246,8 +213,6 @@ class _Settler:
             phi = self.settled[value] = self.function.new_value(ops.PHI, value.type, args)
             phi.name = value.name
             block.phis.append(phi)
-            if self.varying is not None:
-                self.varying.add(phi)
 
     def _exactly(self, value: Value, known: dict[Value, Value]) -> Value:
         if value not in self.steps:
@@ -258,7 +223,7 @@ class _Settler:
 
     def _copy(self, value: Value, args: list[Value]) -> Value:
         """The same step on other operands, by x86's rules."""
-        if value.op in _ARITHMETIC:
+        if value.op in ARITHMETIC:
             name = f"{value.op.name}_{value.type.name}"
             return self.helpers.call(
                 self.b, name, args, [value.type], lambda b, args: [_by_x86_rules(b, value, args)]
@@ -283,15 +248,6 @@ def _any_nan(b: Builder, values: list[Value]) -> Value:
         lanes = reduce(b.or_, [b.binary(ops.UNORDERED, pair[0], pair[-1]) for pair in pairs])
         found = b.or_(found, b.ne(b.sign_mask(lanes), 0) if type.is_vector else lanes)
     return found
-
-
-def _is_special(b: Builder, vector: Value, is_factor: bool) -> Value:
-    """Whether a lane is not finite, or is a number that lets a compiler drop or turn the operation."""
-    integers = integer_like(vector.type)
-    size = b.and_(b.bitcast(vector, integers), integers.mask >> 1)
-    infinity, one = (b.bitcast(b.const_float(vector.type, number), integers) for number in (inf, 1.0))
-    special = b.or_(b.eq(size, 0), b.sle(infinity, size))
-    return b.ne(b.sign_mask(b.or_(special, b.eq(size, one)) if is_factor else special), 0)
 
 
 def _fraction_bits(type: Type) -> int:

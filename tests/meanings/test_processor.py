@@ -27,6 +27,12 @@ CORNERS = [
     "cmp %eax, %ebx; " + "rol %cl, %edx; " * 40 + "setc %al",
     "addsd %xmm1, %xmm0; mulsd %xmm2, %xmm0; " * 20,
 ]  # fmt: skip
+
+
+def _splat(bits: int, register: int) -> str:
+    return f"mov ${bits}, %eax; movd %eax, %xmm{register}; pshufd $0, %xmm{register}, %xmm{register};"
+
+
 # Loops whose tests for NaNs are put off, or skipped on x86-64.
 LOOPS = [
     f"vmovups {MIDDLE}, %ymm0; vfmadd213ps {MIDDLE + 32}, %ymm1, %ymm0; vmovups %ymm0, {MIDDLE + 32}",
@@ -34,6 +40,19 @@ LOOPS = [
     f"mov $0xbf800000, %eax; movd %eax, %xmm0; pshufd $0, %xmm0, %xmm0; mulps {MIDDLE}, %xmm0;"
     f"movups %xmm0, {MIDDLE}",
     f"vfmadd231pd {MIDDLE}, %ymm1, %ymm0; vaddpd %ymm2, %ymm3, %ymm2",
+    f"vmulps {MIDDLE}, %ymm1, %ymm0; vmovups %ymm0, {MIDDLE}; vaddps %ymm0, %ymm2, %ymm3",
+    f"{_splat(0x40400000, 1)} {_splat(1 << 31, 2)} vmulps {MIDDLE}, %xmm1, %xmm0; xorps %xmm2, %xmm0;"
+    f"movups %xmm0, {MIDDLE}",
+    f"{_splat(0x40400000, 1)} {_splat(1 << 31, 2)} vxorps {MIDDLE}, %xmm2, %xmm0; mulps %xmm1, %xmm0;"
+    f"movups %xmm0, {MIDDLE}",
+]
+# Compilers are apt to take one zero for the other.
+ZEROS = [
+    f"{_splat(zero, 0)} v{name}{shape} {operands}, %xmm2"
+    for zero in (0, 1 << 31)
+    for name in ("min", "max")
+    for shape in ("ps", "ss")
+    for operands in ("%xmm0, %xmm1", "%xmm1, %xmm0")
 ]
 
 
@@ -53,6 +72,13 @@ def test_every_mnemonic_does_what_the_processor_does(
     judged: tuple[list[Case], list[bytes]], backend: str, tmp_path: Path
 ) -> None:
     reports = mismatches(*judged, BACKENDS[backend], tmp_path)
+    assert not reports, "\n".join(reports[:10])
+
+
+@pytest.mark.parametrize("backend", ["c", "c-clang", "llvm"])
+def test_extremes_keep_the_sign_of_a_constant_zero(backend: str, tmp_path: Path) -> None:
+    cases = [written_case(text, 200) for text in ZEROS]
+    reports = mismatches(cases, run_natively(cases, tmp_path), BACKENDS[backend], tmp_path)
     assert not reports, "\n".join(reports[:10])
 
 

@@ -86,6 +86,11 @@ def integer_lane(name, width, a, b, c):
         "usub_sat": lambda: clamp(a - b, 0, 2 * top - 1),
         "sadd_sat": lambda: clamp(x + y, -top, top - 1),
         "ssub_sat": lambda: clamp(x - y, -top, top - 1),
+        "average": lambda: (a + b + 1) // 2,
+        "dot_pairs": lambda: sum(
+            to_signed(a >> at & 0xFFFF, 16) * to_signed(b >> at & 0xFFFF, 16) for at in (0, 16)
+        ),
+        "byte_distance": lambda: sum(abs(p - q) for p, q in zip(a.to_bytes(8), b.to_bytes(8), strict=True)),
         "clz": lambda: width - len(digits.lstrip("0")),
         "ctz": lambda: width - len(digits.rstrip("0")),
         "popcount": lambda: digits.count("1"),
@@ -107,6 +112,8 @@ def float_lane(name, width, target, lanes):
     if name == "float_to_int":
         fits = math.isfinite(a) and -(2 ** (target - 1)) <= int(a) < 2 ** (target - 1)
         return int(a) if fits else 2 ** (target - 1)
+    if name in ("fmin", "fmax"):
+        return lanes[0] if (a < b if name == "fmin" else a > b) else lanes[1]
     tests = {"feq": a == b, "flt": a < b, "fle": a <= b, "unordered": a != a or b != b}
     if name in tests:
         return -int(tests[name])
@@ -146,6 +153,8 @@ def evaluate(op, type, types, values, detail=None):
             return join(type, [(a + b)[lane] for lane in detail])
         case ops.PERMUTE:
             return join(type, [a[lane % type.lanes] for lane in b])
+        case ops.LOOK_UP:
+            return join(type, [a[at // 16 * 16 + n % 16] if n < 128 else 0 for at, n in enumerate(b)])
         case ops.SIGN_MASK:
             return sum(2**index for index, lane in enumerate(a) if to_signed(lane, source.lane_bits) < 0)
         case ops.INT_TO_FLOAT:

@@ -43,6 +43,7 @@ def _forms():
             ("extract", not scalar, t.lane, [t]),
             ("insert", not scalar, t, [t, t.lane]),
             ("permute", not scalar, t, [t, integer_like(t)]),
+            ("float_choice", t.is_float and t.bits >= 128, t, [t, t]),
             ("sign_mask", integer and not scalar, I32, [t]),
         ]
         for s in [I1, *STORABLE]:
@@ -58,6 +59,8 @@ def _forms():
                 ("shuffle", s.lane is t.lane and s.is_vector and t.is_vector, t, [s, s]),
             ]
         yield from ((op, result, args) for form, fits, result, args in shapes if fits for op in by_form[form])
+        if integer and t.bits >= 128:
+            yield from ((op, t, [t, t]) for op, bits in ops.COMPOUND_LANE_BITS.items() if t.lane_bits in bits)
 
 
 FORMS = list(_forms())

@@ -152,6 +152,9 @@ class Expressions:
         if op is ops.INSERT:
             types.insert(1, I32)
             texts.insert(1, str(value.number))
+        elif op is ops.LOOK_UP:
+            types.append(I1)
+            texts.append(str(possible_ones(args[1]) >> 7))
         return Text(f"{self.prelude.helper(op, type, types)}({', '.join(texts)})", ATOM)
 
     def place(self, access: Value, type: Type) -> str:

@@ -4,12 +4,14 @@ from typing import Final
 
 from asmx.backends.c import prelude
 from asmx.backends.c.data import DataPrinter, export
+from asmx.backends.c.helpers import has_helper
 from asmx.backends.c.spelling import comment, link_name
 from asmx.backends.c.statements import Statements
 from asmx.backends.c.structure import Structure
 from asmx.backends.c.unit import Unit
 from asmx.backends.hosts import LIBRARY_NAMES, is_too_deep_to_optimize
 from asmx.diagnostics import printable
+from asmx.ir.portable.compounds import expand_compounds
 from asmx.ir.portable.halves import halve_vectors
 from asmx.ir.portable.model import Alias, Function, Import, Module
 from asmx.ir.portable.passes import remove_dead_code
@@ -19,10 +21,11 @@ _START_PARAMETERS: Final = ["int argc", "char **argv", "char **envp"]
 
 
 def render(module: Module) -> str:
-    if module.x86_level < 3:
-        # Without AVX, gcc makes poor code of 256 bits, and remarks on each function that takes one.
-        for function in module.functions:
+    for function in module.functions:
+        if module.x86_level < 3:
+            # Without AVX, gcc makes poor code of 256 bits, and remarks on each function that takes one.
             halve_vectors(function)
+        expand_compounds(function, has_helper)
     unit = Unit(module)
     hide_library = any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols())
     data = DataPrinter(unit)

@@ -7,8 +7,9 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from asmx.ir.portable import ops
+from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I64, INTEGERS, Type, vector
+from asmx.ir.portable.types import I8, I32, I64, INTEGERS, Type, vector
 
 if TYPE_CHECKING:
     from asmx.backends.c.prelude import Prelude
@@ -63,6 +64,9 @@ _SCALAR: Final = {
         "/* -0.0 - a, which gcc would merge with an fma and lose the sign of a zero. */\n"
         "union { $T number; $S bits; } both = {a};\nboth.bits ^= ~$MAX;\nreturn both.number;"
     ),
+    # Lane by lane on vectors too: clang 14 loses the sign of a zero that a mask chooses.
+    ops.FMIN: "return a < b ? a : b;",
+    ops.FMAX: "return a > b ? a : b;",
     ops.FMA: "return __builtin_fma$F(a, b, c);",
     ops.FLOOR: "return __builtin_floor$F(a);",
     ops.CEIL: "return __builtin_ceil$F(a);",
@@ -90,6 +94,10 @@ _VECTOR: Final = {
     ops.INSERT: "a[b] = c;\nreturn a;",
     ops.SPLAT: "return ($T){$COPIES};",
     ops.PERMUTE: _by_compiler("return __builtin_shufflevector(a, b);", "return __builtin_shuffle(a, b);"),
+    ops.AVERAGE: _by_compiler(
+        "return (a | b) - ((a ^ b) >> 1);",
+        "for (int i = 0; i < $LANES; i++) a[i] = (a[i] + b[i] + 1) >> 1;\nreturn a;",
+    ),
     ops.UMULH: _high_half("$T", "$UWIDE"),
     ops.SMULH: _high_half("$S", "$SWIDE"),
     ops.UMIN: _extreme("$T", "<"),
@@ -104,8 +112,17 @@ _VECTOR: Final = {
 _HOLE: Final = re.compile(r"\$([A-Z]+|[a-z]+)")
 
 
+def has_helper(compound: Value) -> bool:
+    op = compound.op
+    return op in _SCALAR or op in _VECTOR or (op is ops.LOOK_UP and compound.type.bits == 256)
+
+
 def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) -> str:
-    if op is ops.SIGN_MASK:
+    if op is ops.LOOK_UP:
+        body = _look_up(prelude)
+    elif op is ops.SIGN_MASK and args[0].lanes == 32:
+        body = _sign_mask_of_32(prelude)
+    elif op is ops.SIGN_MASK:
         body = _sign_mask(prelude, args[0])
     elif type.is_vector and op is not ops.BITCAST:
         body = _VECTOR.get(op, _BY_LANE)
@@ -169,6 +186,32 @@ def _fill(prelude: "Prelude", hole: str, op: Op, type: Type, args: list[Type]) -
         "SWIDE": wide,
         "UWIDE": f"unsigned {wide}",
     }[hole]
+
+
+def _look_up(prelude: "Prelude") -> str:
+    """gcc permutes 32 bytes slowly, so it gets the halves. `c` says whether `b` may have a top bit."""
+    half = prelude.type(vector(I8, 16))
+    starts = ", ".join([str(lane & 16) for lane in range(32)])
+    low, high = (f"(__int128)__builtin_shuffle(({half})x[{side}], ({half})y[{side}])" for side in (0, 1))
+    chosen = _by_compiler(
+        f"$T starts = {{{starts}}};\na = __builtin_shufflevector(a, (b & 15) | starts);",
+        "typedef __int128 halves __attribute__((__vector_size__(32)));\n"
+        f"halves x = (halves)a, y = (halves)b;\na = ($T)(halves){{{low},\n  {high}}};",
+    )
+    return chosen + "\nreturn c ? a & ($T)(($S)b >= 0) : a;"
+
+
+def _sign_mask_of_32(prelude: "Prelude") -> str:
+    """Each byte becomes its bit. Each word's are added up before they leave the vector."""
+    words, doubles = prelude.type(vector(I64, 4)), prelude.type(vector(I32, 8))
+    quarter, half = prelude.type(vector(I32, 4)), prelude.type(vector(I8, 16))
+    return (
+        f"{words} bits = ({words})(($SA)a < 0) & 0x8040201008040201;\n"
+        f"{doubles} folded = ({doubles})(bits | bits >> 32);\n"
+        "folded = __builtin_shufflevector(folded, folded, 0, 2, 4, 6, 0, 2, 4, 6);\n"
+        f"{half} sums = ({half})(__builtin_shufflevector(folded, folded, 0, 1, 2, 3) * 0x01010101);\n"
+        f"return (({quarter})__builtin_shufflevector(sums, sums, {', '.join(['3, 7, 11, 15'] * 4)}))[0];"
+    )
 
 
 def _sign_mask(prelude: "Prelude", type: Type) -> str:

@@ -10,7 +10,7 @@ from asmx.ir.portable import ops
 from asmx.ir.portable.bits import possible_ones
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I1, I8, Type, vector
+from asmx.ir.portable.types import I1, I8, I16, Type, vector
 
 _BINARY: Final = {
     ops.ADD: "add", ops.SUB: "sub", ops.MUL: "mul", ops.AND: "and", ops.OR: "or", ops.XOR: "xor",
@@ -32,6 +32,18 @@ _INTRINSICS: Final = {
     ops.FLOOR: "floor", ops.CEIL: "ceil", ops.ROUND_TO_ZERO: "trunc", ops.ROUND_TO_EVEN: "nearbyint",
 }  # fmt: skip
 _LOOK_UP: Final = {"x86_64": "llvm.x86.ssse3.pshuf.b.128", "aarch64": "llvm.aarch64.neon.tbl1.v16i8"}
+# For each compound, its intrinsic for 128 bits, the x86-64 level of that, and the lanes that it takes.
+_X86_COMPOUNDS: Final = {
+    ops.DOT_PAIRS: ("sse2.pmadd.wd", 1, I16),
+    ops.BYTE_DISTANCE: ("sse2.psad.bw", 1, I8),
+    ops.LOOK_UP: ("ssse3.pshuf.b.128", 2, I8),
+}
+
+
+def has_intrinsic(unit: Unit, compound: Value) -> bool:
+    if unit.machine != "x86_64" or compound.op not in _X86_COMPOUNDS:
+        return False
+    return unit.module.x86_level >= (3 if compound.type.bits == 256 else _X86_COMPOUNDS[compound.op][1])
 
 
 class Arithmetic:
@@ -150,6 +162,14 @@ class Arithmetic:
             result = builder.insert_element(result, element, INT(lane))
         return result
 
+    def compound(self, value: Value, args: list[Any]) -> Any:
+        name, _, lane = _X86_COMPOUNDS[value.op]
+        if value.type.bits == 256:
+            name = "avx2." + name.partition(".")[2].removesuffix(".128")
+        source = TYPES[vector(lane, value.type.bits // lane.bits)]
+        function = self.unit.intrinsic(f"llvm.x86.{name}", TYPES[value.type], [source, source])
+        return self.builder.call(function, [self.builder.bitcast(arg, source) for arg in args])
+
     def sign_mask(self, value: Value, args: list[Any]) -> Any:
         bits = self.builder.bitcast(self._signs(value.args[0], args[0]), ir.IntType(value.args[0].type.lanes))
         return self.builder.zext(bits, INT)
@@ -163,6 +183,7 @@ RULES: Final[dict[Op, Callable[[Arithmetic, Value, list[Any]], Any]]] = {
     **dict.fromkeys([ops.SHL, ops.LSHR, ops.ASHR], Arithmetic.shift),
     **dict.fromkeys([ops.CLZ, ops.CTZ], Arithmetic.count_zeros),
     **dict.fromkeys([ops.UMULH, ops.SMULH], Arithmetic.multiply_high),
+    **dict.fromkeys(_X86_COMPOUNDS, Arithmetic.compound),
     ops.ROTL: Arithmetic.rotate,
     ops.FLOAT_TO_INT: Arithmetic.float_to_int,
     ops.FLOAT_RESIZE: Arithmetic.float_resize,

@@ -5,10 +5,12 @@ from typing import Any
 from llvmlite import ir
 
 from asmx.backends.hosts import LIBRARY_NAMES, X86_FEATURES, is_too_deep_to_optimize
+from asmx.backends.llvm.arithmetic import has_intrinsic
 from asmx.backends.llvm.extensions import GlobalAlias
 from asmx.backends.llvm.functions import Body
 from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, INT, TYPES, Unit
 from asmx.ir.portable import wide_division
+from asmx.ir.portable.compounds import expand_compounds
 from asmx.ir.portable.model import Alias, C, Data, Function, Module, Relocation, Signature, Symbol
 
 
@@ -59,6 +61,7 @@ def _build(module: Module, machine: str) -> Unit:
         if alias.exported:
             _export(unit, alias)
     for function in unit.module.functions:
+        expand_compounds(function, lambda value: has_intrinsic(unit, value))
         Body(unit, function).build()
     return unit
 

@@ -29,6 +29,11 @@ def possible_ones(value: Value, depth: int = _DEPTH) -> int:
         return mask
     if op is ops.ZEXT or op is ops.TRUNC:
         return possible_ones(args[0], depth - 1) & mask
+    if op is ops.BITCAST and args[0].type.lane_bits >= value.type.lane_bits:
+        wide, ones = possible_ones(args[0], depth - 1), 0
+        for start in range(0, args[0].type.lane_bits, value.type.lane_bits):
+            ones |= wide >> start & mask
+        return ones
     if op is ops.AND:
         return possible_ones(args[0], depth - 1) & possible_ones(args[1], depth - 1)
     if op is ops.OR or op is ops.XOR or op is ops.SELECT:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import ops
+from asmx.ir.portable.compounds import expand_compounds
 from asmx.ir.portable.halves import halve_vectors, uses_vectors
 from asmx.ir.portable.model import Function, Module, Value
 from asmx.ir.portable.passes import remove_dead_code
@@ -20,6 +21,7 @@ def split_vectors(module: Module, keep: Callable[[Value], bool]) -> None:
     """
     for function in module.functions:
         halve_vectors(function)
+        expand_compounds(function)
         if uses_vectors(function):
             _Scalarizer(function, keep).run()
             remove_dead_code(function)

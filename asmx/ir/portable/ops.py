@@ -48,6 +48,13 @@ Choosing and moving lanes
   permute      lane i is lane (b[i] modulo the number of lanes) of a; b has integer lanes like a's
   sign_mask    an i32 whose bit i is the top bit of lane i of the integer vector a
 
+Compounds, on vectors of 128 or 256 bits. `compounds` spells them out for a backend that lacks them
+  average         (a + b + 1) // 2, without overflow; lanes of 8 or 16 bits
+  fmin fmax       float lanes: a if it is less (or greater) than b, else b. Both keep every bit
+  dot_pairs       i32 lanes: the product of the signed low halves of a and b, plus that of the high halves
+  byte_distance   i64 lanes: the sum of the distances between the unsigned bytes of a and b
+  look_up         i8 lanes: byte (b[i] modulo 16) of the same 16 bytes of a, or 0 if b[i] has its top bit
+
 Memory, at any address, with any alignment and aliasing. i1 cannot be loaded or stored. A plain access
 may be dropped, merged or moved if its own thread cannot tell; with n = VOLATILE it happens as written.
   load           from a
@@ -188,6 +195,14 @@ INSERT: Final = Op("insert", PURE, "insert")
 SHUFFLE: Final = Op("shuffle", PURE, "shuffle")
 PERMUTE: Final = Op("permute", PURE, "permute")
 SIGN_MASK: Final = Op("sign_mask", PURE, "sign_mask")
+
+AVERAGE: Final = Op("average", PURE, "compound")
+FMIN: Final = Op("fmin", PURE, "float_choice")
+FMAX: Final = Op("fmax", PURE, "float_choice")
+DOT_PAIRS: Final = Op("dot_pairs", PURE, "compound")
+BYTE_DISTANCE: Final = Op("byte_distance", PURE, "compound")
+LOOK_UP: Final = Op("look_up", PURE, "compound")
+COMPOUND_LANE_BITS: Final = {AVERAGE: [8, 16], DOT_PAIRS: [32], BYTE_DISTANCE: [64], LOOK_UP: [8]}
 
 LOAD: Final = Op("load", PINNED, "load")
 STORE: Final = Op("store", EFFECT, "store")

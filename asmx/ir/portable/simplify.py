@@ -54,6 +54,8 @@ def simplify(
     if op is ops.MUL:
         factor = uniform(args[1])
         return first if factor == 1 else args[1] if factor == 0 else None
+    if (op is ops.UMAX or op is ops.UMIN) and uniform(args[1]) == 0:
+        return first if op is ops.UMAX else args[1]
     if op is ops.SELECT:
         return _select(b, first, args[1], args[2])
     if op is ops.UDIV_WIDE:

@@ -29,6 +29,10 @@ def simplify_lanes(
             return b.insert(first.args[0], number, element)
     elif op is ops.PERMUTE and args[1].op is ops.CONST:
         return b.shuffle(first, first, [lane % type.lanes for lane in unpack(args[1].type, args[1].number)])
+    elif op is ops.LOOK_UP and args[1].op is ops.CONST:
+        indices = unpack(type, args[1].number)
+        chosen = b.shuffle(first, first, [at & 16 | index & 15 for at, index in enumerate(indices)])
+        return b.and_(chosen, b.const_lanes(type, [255 if index < 128 else 0 for index in indices]))
     elif numbers:
         return _shuffle(b, first, args[1], numbers)
     return None

@@ -95,6 +95,10 @@ _FORMS: Final[dict[str, Callable[[Value, Type, list[Type]], bool]]] = {
     ),
     "permute": lambda v, t, a: t.is_vector and a == [t, integer_like(t)],
     "sign_mask": lambda v, t, a: t is I32 and a[0].is_vector and _integer(a[0]),
+    "compound": lambda v, t, a: (
+        _integer(t) and t.bits >= 128 and t.lane_bits in ops.COMPOUND_LANE_BITS[v.op] and a == [t, t]
+    ),
+    "float_choice": lambda v, t, a: t.is_float and t.bits >= 128 and a == [t, t],
     "load": lambda v, t, a: t.bits >= 8 and a == [I64],
     "store": lambda v, t, a: a == [I64, a[1]] and a[1].bits >= 8,
     "atomic": lambda v, t, a: _scalar(t) and a == [I64, t],

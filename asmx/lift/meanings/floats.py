@@ -45,10 +45,14 @@ def _plain(op: Op) -> Operation:
 
 def _minimum(x: Step, args: list[Value]) -> Value:
     """With a NaN or two zeros, it is the second operand."""
+    if args[0].type.is_vector:
+        return x.b.binary(ops.FMIN, args[0], args[1])
     return x.b.select(x.b.binary(ops.FLT, args[0], args[1]), args[0], args[1])
 
 
 def _maximum(x: Step, args: list[Value]) -> Value:
+    if args[0].type.is_vector:
+        return x.b.binary(ops.FMAX, args[0], args[1])
     return x.b.select(x.b.binary(ops.FLT, args[1], args[0]), args[0], args[1])
 
 

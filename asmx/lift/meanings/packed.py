@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.compounds import distance
 from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I8, I16, I32, I64, INTEGERS, Type, vector
 from asmx.lift.contents import XMM_SIZE, ZEROS, filling
@@ -41,10 +42,6 @@ def _and_not(b: Builder, left: Value, right: Value) -> Value:
     return b.and_(b.not_(left), right)
 
 
-def _average(b: Builder, left: Value, right: Value) -> Value:
-    return b.sub(b.or_(left, right), b.lshr(b.xor(left, right), 1))
-
-
 def _with_sign(b: Builder, left: Value, right: Value) -> Value:
     negative = b.slt(right, 0)
     return b.and_(b.sub(b.xor(left, negative), negative), b.ne(right, 0))
@@ -59,13 +56,6 @@ def _multiply_low_halves(signed: bool) -> Rule:
     return lambda b, left, right: b.mul(_low_halves(b, left, signed), _low_halves(b, right, signed))
 
 
-def _multiply_and_add_words(b: Builder, left: Value, right: Value) -> Value:
-    words = [b.bitcast(each, filling(I16, left.type.size)) for each in (left, right)]
-    low, high = (b.bitcast(b.binary(op, *words), left.type) for op in (ops.MUL, ops.SMULH))
-    first = b.or_(b.and_(low, 0xFFFF), b.shl(high, 16))
-    return b.add(first, b.or_(b.lshr(low, 16), b.and_(high, ~0xFFFF)))
-
-
 def _multiply_and_add_bytes(b: Builder, left: Value, right: Value) -> Value:
     lows = b.mul(_low_halves(b, left, False), _low_halves(b, right, True))
     return b.binary(ops.SADD_SAT, lows, b.mul(b.lshr(left, 8), b.ashr(right, 8)))
@@ -74,18 +64,6 @@ def _multiply_and_add_bytes(b: Builder, left: Value, right: Value) -> Value:
 def _multiply_and_round(b: Builder, left: Value, right: Value) -> Value:
     rounding = b.lshr(b.add(b.lshr(b.mul(left, right), 14), 1), 1)
     return b.add(b.shl(b.binary(ops.SMULH, left, right), 1), rounding)
-
-
-def _distance(b: Builder, left: Value, right: Value) -> Value:
-    return b.sub(b.binary(ops.UMAX, left, right), b.binary(ops.UMIN, left, right))
-
-
-def _sum_of_distances(b: Builder, left: Value, right: Value) -> Value:
-    words = b.bitcast(_distance(b, left, right), filling(I16, left.type.size))
-    sums = b.bitcast(b.add(b.and_(words, 0xFF), b.lshr(words, 8)), filling(I64, left.type.size))
-    for bits in (16, 32):
-        sums = b.add(sums, b.lshr(sums, bits))
-    return b.and_(sums, 0xFFFF)
 
 
 def _sliding_distances(x: Step) -> None:
@@ -101,7 +79,7 @@ def _sliding_distances(x: Step) -> None:
     for byte in range(4):
         sliding = words(left, [(control & 4) + byte for control in controls], 1)
         fixed = words(right, [(control & 3) * 4 + byte for control in controls], 0)
-        total = b.add(total, _distance(b, sliding, fixed))
+        total = b.add(total, distance(b, sliding, fixed))
     x.put(total)
 
 
@@ -198,10 +176,10 @@ _FAMILIES: Final[list[tuple[str, str, Rule]]] = [
     ("pmulhrs", "w", _multiply_and_round),
     ("pmuld", "q", _multiply_low_halves(signed=True)),
     ("pmulud", "q", _multiply_low_halves(signed=False)),
-    ("pmaddw", "d", _multiply_and_add_words),
+    ("pmaddw", "d", rule_of(ops.DOT_PAIRS)),
     ("pmaddubs", "w", _multiply_and_add_bytes),
     ("pcmpgt", "bwdq", lambda b, left, right: b.slt(right, left)),
-    ("pavg", "bw", _average),
+    ("pavg", "bw", rule_of(ops.AVERAGE)),
     ("psign", "bwd", _with_sign),
     ("phadd", "wd", horizontal(ops.ADD)),
     ("phsub", "wd", horizontal(ops.SUB)),
@@ -235,7 +213,7 @@ MEANINGS: Final[dict[str, Meaning]] = {
     "packuswb": lanewise(_pack(0, 0xFF), I16),
     "packssdw": lanewise(_pack(-0x8000, 0x7FFF), I32),
     "packusdw": lanewise(_pack(0, 0xFFFF), I32),
-    "psadbw": lanewise(_sum_of_distances, I8),
+    "psadbw": lanewise(rule_of(ops.BYTE_DISTANCE), I64),
     "mpsadbw": _sliding_distances,
     "phminposuw": _find_minimum,
     "ptest": _test(I32, only_signs=False),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.compounds import permuted_within_halves
 from asmx.ir.portable.types import F32, F64, I8, I16, I32, I64, Type, integer_like
 from asmx.lift.contents import XMM_SIZE, filling, joined, part
 from asmx.lift.meanings.step import Meaning, Step
@@ -104,18 +105,8 @@ def _permuted(b: Builder, value: Value, indices: Value) -> Value:
     return b.pure(ops.PERMUTE, value.type, [value, indices])
 
 
-def _permuted_within_halves(b: Builder, value: Value, indices: Value) -> Value:
-    """As one permutation: LLVM does not recognise those of parts of a vector."""
-    count = XMM_SIZE // value.type.lane.size
-    starts = b.const_lanes(indices.type, [lane & count for lane in range(value.type.lanes)])
-    return _permuted(b, value, b.or_(b.and_(indices, count - 1), starts) if starts.number else indices)
-
-
 def _shuffle_bytes(x: Step) -> None:
-    b = x.b
-    value, indices = x.sources(I8)
-    chosen = _permuted_within_halves(b, value, indices)
-    x.put(b.and_(chosen, b.not_(b.slt(indices, 0))))
+    x.put(x.b.binary(ops.LOOK_UP, *x.sources(I8)))
 
 
 def _permute_within_halves(lane: Type, by_immediate: Meaning) -> Meaning:
@@ -125,7 +116,7 @@ def _permute_within_halves(lane: Type, by_immediate: Meaning) -> Meaning:
             return
         b, value = x.b, x.lanes(1, lane)
         indices = b.lshr(x.lanes(2, integer_like(lane)), 1 if lane is F64 else 0)
-        x.put(_permuted_within_halves(b, value, indices))
+        x.put(permuted_within_halves(b, value, indices))
 
     return meaning
 
