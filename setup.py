@@ -16,12 +16,12 @@ COMPILED = {
         "asmx/frontend/language": "bodies data definitions flow model names outline reader",
     },
     "layout": {
-        "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding patterns "
-        "recent references relaxation relocations rows terms values",
+        "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding "
+        "patterns recent references relaxation relocations rows terms values",
         "asmx/elf/dwarf": "frames leb128 lines output",
     },
     "syntax": {
-        "asmx/frontend": "evaluation files lowering macros operands options scope unit",
+        "asmx/frontend": "evaluation files lowering macros operands options repeats scope unit",
         "asmx/frontend/syntax": "building characters nodes parser recent_lines scanner shapes tokens",
     },
     "machine": {
@@ -30,8 +30,8 @@ COMPILED = {
         "asmx/isa": "checks forms instruction matcher prefixes ranges registers selection spellings table",
     },
     "portable": {
-        "asmx/ir/portable": "bits builder expressions graph model ops passes rewriting simplify simplify_lanes "
-        "types variables",
+        "asmx/ir/portable": "bits builder expressions graph model ops passes rewriting simplify "
+        "simplify_lanes types variables",
     },
     "linker": {
         "asmx/vvm": "machine memory",

@@ -68,7 +68,7 @@ class Unit:
         first = len(self.scanner)
         self.scanner.scan(source)
         self.scope.fit()
-        self.program.expect_rows((len(self.scanner) - first) * 9 // 8)
+        self.program.expect_rows((len(self.scanner) - first) * 33 // 32)
         return first, len(self.scanner)
 
     def find(self, name: bytes, row: i64) -> str:
@@ -130,15 +130,14 @@ class Unit:
         """Raises the errors, with those of the instructions that the assembler would have refused next."""
         program = self.program
         if self.report.errors:
-            checked: set[int] = set()
             for row in range(len(program)):
-                if program.row_template[row] not in checked and program.template(row).instruction is not None:
+                if program.template(row).instruction is not None:
                     try:
                         match(program.instruction(row))
-                        checked.add(program.row_template[row])
                     except Problem as problem:
                         self.fail_at(i64(program.row_position[row]), problem)
         self.report.raise_errors()
+        self.scanner.release()
 
     def fail_twice(self, name: i64, position: i64, other: i64) -> None:
         sources = self.program.sources

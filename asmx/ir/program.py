@@ -213,7 +213,7 @@ class Program:
 
 
 def with_room(items: vec[i32], more: i64) -> vec[i32]:
-    """Spares an array the copies of growing. Room that is never used costs no memory."""
+    """Spares an array the copies of growing."""
     return extend(vec[i32](capacity=len(items) + more), items) if more > 4 * len(items) + 1000 else items
 
 

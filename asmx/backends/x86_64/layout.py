@@ -8,12 +8,12 @@ A place is therefore an offset in the stream, plus the sizes of the pieces befor
 from typing import Final
 
 from librt.strings import BytesWriter, write_i64_le
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i32, i64, u8
 
 from asmx.backends.x86_64.patterns import Pattern, Slot
 from asmx.diagnostics import Problem, Report
-from asmx.ir.program import EXECUTABLE, INSTRUCTION, LINE, NOBITS, Program, Section
+from asmx.ir.program import EXECUTABLE, INSTRUCTION, LINE, NOBITS, Program, Section, with_room
 from asmx.ir.symbols import GLOBAL, INDIRECT_FUNCTION, LOCAL
 
 MAX_CONTENTS: Final = 1 << 29  # bytes in all sections that a file holds
@@ -126,7 +126,8 @@ class Layout:
         for section in program.sections:
             self.streams.append(Stream(len(self.streams), section))
         # Where each row starts in its stream. A SECTION row lies at the end of the rows before it.
-        self.row_at = vec[i32]([0] * (len(program.row_template) + 1))
+        self.row_at = append(with_room(vec[i32](), len(program.row_template) + 1), 0)
+        self.row_at = extend(self.row_at, program.row_fields)  # any numbers will do
         count = len(program.symbols.kind)
         self.symbol_section = vec[i32]([UNDEFINED] * count)
         self.symbol_piece = vec[i32]([0] * count)  # the number of pieces before it

@@ -9,6 +9,7 @@ from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, Macro
 from asmx.frontend.macros import MAX_DEPTH, Body
 from asmx.frontend.syntax.literals import read_string
+from asmx.isa.spellings import is_mnemonic
 
 _HOLE: Final = rb"\\(\(\)|@|[\w.$]+)"
 _STRING: Final = rb'"(?:\\.|[^"\\])*"'
@@ -114,6 +115,8 @@ def _macro(unit: GasUnit, row: int) -> None:
     word = name.decode(errors="replace").lower()
     if not word or word in unit.macros:
         raise Problem(f"the macro `{word}` is defined twice" if word else "this macro has no name")
+    if is_mnemonic(word) or is_mnemonic(word, True):
+        unit.scanner.forget_notes()
     unit.macros[word] = Macro(
         _body(unit, f"`{word}`", list(defaults), row, closing, True), defaults, takes_rest
     )

@@ -9,9 +9,10 @@ from asmx.diagnostics import Problem, suggest
 from asmx.frontend.evaluation import string
 from asmx.frontend.gas import blocks, data, debugging, sections, symbols
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
-from asmx.frontend.lowering import add_instruction, add_repeated_rows
+from asmx.frontend.lowering import add_instruction
 from asmx.frontend.macros import Span
 from asmx.frontend.options import SourceOptions
+from asmx.frontend.repeats import add_known_rows
 from asmx.frontend.syntax import nodes, shapes, tokens
 from asmx.frontend.syntax.shapes import Shape, Shapes
 from asmx.ir.program import Program
@@ -75,7 +76,7 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
     scanner = unit.scanner
     intel = unit.intel
     has_macros = bool(unit.macros)
-    while (row := row if has_macros else add_repeated_rows(unit, row, end)) < end:
+    while (row := add_known_rows(unit, row, end)) < end:
         shape = scanner.shape(row)
         try:
             if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):

@@ -10,8 +10,9 @@ from asmx.frontend.language.model import TEXT, Body, Constant, Data, Prototype, 
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.language.outline import Outline
 from asmx.frontend.language.variables import place_variables
-from asmx.frontend.lowering import add_instruction, add_repeated_rows
+from asmx.frontend.lowering import add_instruction
 from asmx.frontend.options import SourceOptions
+from asmx.frontend.repeats import add_known_rows
 from asmx.frontend.syntax import nodes, shapes, tokens
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.ir.program import BYTES, Program, Template
@@ -130,7 +131,7 @@ class _Reader:
         unit = self.unit
         scanner = unit.scanner
         intel = body.intel
-        while (row := add_repeated_rows(unit, row, end)) < end:
+        while (row := add_known_rows(unit, row, end)) < end:
             shape = scanner.shape(row)
             statement = shape.intel if intel else shape.att
             try:

@@ -36,7 +36,8 @@ from asmx.isa.spellings import is_mnemonic
 
 _KEY_MASK: Final = (1 << 50) - 1
 LARGE: Final = 1 << 17
-_SHORT_LINE: Final = 12  # bytes; for a guess at the number of rows that is seldom too low
+_MANY_ROWS: Final = 200
+_SAMPLE: Final = 1024  # bytes in every 64 KiB, from which the number of rows is guessed
 _PAIRS: Final = (b"<<", b">>", b"<=", b">=", b"==", b"!=", b"<>", b"&&", b"||", b"->")
 _NAMING_A_SECTION: Final = (".section", ".pushsection")
 _NAMING_SYMBOLS: Final = (
@@ -64,7 +65,9 @@ class Scanner:
         self.row_position = vec[i32]()
         self.line_shape = vec[i32]()
         self.line_values = vec[i32]()  # where they start
-        self.line_note = vec[i64]()  # for the next stage to use; 0 at first
+        # For `repeats.py`, and 0 at first. A small program has no notes for shapes.
+        self.line_note = vec[i64]()
+        self.shape_note = vec[i64]()
         self.values = vec[i64]()
         self.literals: list[object] = []
         self._language = shapes.language
@@ -104,15 +107,29 @@ class Scanner:
             at = self._scan_large(text, at, base)
         while at < size:
             at = self._statement(text, at, base)
+        if len(self.row_line) > _MANY_ROWS:
+            for _ in range(len(self.shape_note), len(self.shapes.roles)):
+                self.shape_note = append(self.shape_note, 0)
+
+    def forget_notes(self) -> None:
+        self.line_note = vec[i64]([0] * len(self.line_note))
+        self.shape_note = vec[i64]([0] * len(self.shape_note))
+
+    def release(self) -> None:
+        """Frees the rows at once, for the assembler to use their memory."""
+        self.row_line = self.row_position = self.line_shape = self.line_values = vec[i32]()
+        self.line_note = self.values = vec[i64]()
+        self._recent = None
 
     def _scan_large(self, text: bytes, at: i64, base: i64) -> i64:
         """Scans all but the last few bytes, and each recent line only once."""
         recent = self._recent = self._recent or RecentLines()
         end: i64 = len(text) - LONGEST
-        self.row_line = with_room(self.row_line, end // _SHORT_LINE)
-        self.row_position = with_room(self.row_position, end // _SHORT_LINE)
-        self.line_shape = with_room(self.line_shape, end // _SHORT_LINE // 2)
-        self.line_values = with_room(self.line_values, end // _SHORT_LINE // 2)
+        sampled = sum(
+            [text.count(b"\n", start, start + _SAMPLE) for start in range(0, len(text), _SAMPLE * 64)]
+        )
+        self.row_line = with_room(self.row_line, sampled * 70)
+        self.row_position = with_room(self.row_position, sampled * 70)
         while at < end:
             known = recent.find(text, at)
             if known != 0:

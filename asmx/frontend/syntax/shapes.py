@@ -45,6 +45,9 @@ class Shape:
         self.att: Statement | None = None
         self.intel: Statement | None = None
 
+    def forget_parse(self) -> None:
+        self.att = self.intel = None
+
 
 class Shapes:
     """The shapes of one language. They hold nothing of any one program, so they can serve many."""

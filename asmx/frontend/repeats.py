@@ -1,0 +1,134 @@
+"""The hot loop of both readers: rows whose line or shape has been lowered before.
+
+It follows no object. What it needs is in two notes, which are packed integers:
+
+- of a line without names: where its fields start (bit 32 on), its template (bit 2 on), its dialect;
+- of a shape: a recipe for its fields (bit 38 on), the sort of its one name (bit 32 on), and the same.
+"""
+
+from typing import Final
+
+from librt.vecs import append
+from mypy_extensions import i32, i64
+
+from asmx.frontend.scope import SORT_BITS
+from asmx.frontend.syntax import nodes
+from asmx.frontend.syntax.nodes import Expression, Operation, Place
+from asmx.frontend.unit import Unit
+
+NO_RECIPE: Final = -1
+
+_ATT: Final = 1
+_INTEL: Final = 2
+_TEMPLATE_MASK: Final = (1 << 30) - 1
+_SMALL: Final = 1 << 62
+# A recipe is the slot of the name (plus one), and then a part for each field.
+_SLOT_BITS: Final = 3
+_SLOT_MASK: Final = 7
+_PART_BITS: Final = 6
+_MOST_PARTS: Final = 3
+# A part is the slot of a number (plus one), and these.
+_NEGATED: Final = 8
+_NAMED: Final = 16
+_PRESENT: Final = 32
+
+
+def add_known_rows(unit: Unit, row: i64, end: i64) -> i64:
+    """Adds rows as long as a note covers them, and returns the next one."""
+    scanner = unit.scanner
+    program = unit.program
+    dialect: i64 = _INTEL if unit.intel else _ATT
+    while row < end:
+        line = i64(scanner.row_line[row])
+        note = scanner.line_note[line]
+        if note & dialect == 0:
+            note = _add_fields(unit, line, dialect)
+            if note == 0:
+                break
+        program.row_template = append(program.row_template, i32(note >> 2 & _TEMPLATE_MASK))
+        program.row_position = append(program.row_position, scanner.row_position[row])
+        program.row_fields = append(program.row_fields, i32(note >> 32))
+        row += 1
+    return row
+
+
+def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
+    """Follows the recipe of a line's shape. Returns a note for the line, or 0 if the recipe does not hold."""
+    scanner = unit.scanner
+    shape = i64(scanner.line_shape[line])
+    if shape >= len(scanner.shape_note) or scanner.shape_note[shape] & dialect == 0:
+        return 0
+    note = scanner.shape_note[shape]
+    recipe = note >> 32 + SORT_BITS
+    values = i64(scanner.line_values[line]) - 1
+    name: i64 = 0
+    if recipe & _SLOT_MASK != 0:
+        name = scanner.values[values + (recipe & _SLOT_MASK)]
+        if i64(unit.scope.sort[name]) != note >> 32 & (1 << SORT_BITS) - 1:
+            return 0
+    program = unit.program
+    note = len(program.field_addend) << 32 | note & 0xFFFFFFFF
+    recipe >>= _SLOT_BITS
+    while recipe != 0:
+        symbol: i64 = 0
+        number: i64 = scanner.values[values + (recipe & _SLOT_MASK)] if recipe & _SLOT_MASK != 0 else 0
+        if recipe & (_NEGATED | _NAMED) != 0:
+            if number < 0 or number >= _SMALL:
+                return 0
+            if recipe & _NEGATED != 0:
+                number = -number
+            if recipe & _NAMED != 0:
+                symbol = i64(unit.scope.symbol[name])
+                number += unit.scope.number[name]
+        program.field_symbol = append(program.field_symbol, i32(symbol))
+        program.field_addend = append(program.field_addend, number)
+        recipe >>= _PART_BITS
+    if name == 0:
+        scanner.line_note[line] = note
+    return note
+
+
+def note_shape(unit: Unit, row: i64, template: i64, recipe: i64, sort: i64) -> None:
+    scanner = unit.scanner
+    shape = i64(scanner.line_shape[i64(scanner.row_line[row])])
+    if recipe != NO_RECIPE and shape < len(scanner.shape_note):
+        dialect: i64 = _INTEL if unit.intel else _ATT
+        scanner.shape_note[shape] = (recipe << SORT_BITS | sort) << 32 | template << 2 | dialect
+        if recipe & _SLOT_MASK == 0:
+            # The note now says everything, and the parses of all shapes would fill much memory.
+            scanner.shape(row).forget_parse()
+
+
+def recipe_of(operation: Operation) -> i64:
+    """There is one if each field is a name, a number, or both, and there is at most one name."""
+    recipe: i64 = 0
+    parts: i64 = 0
+    for operand in operation.operands:
+        if isinstance(operand, Place):
+            value = operand.value
+            part: i64 = 0 if value is None else _part(value, False)
+            name_slot = part >> _PART_BITS
+            if part == NO_RECIPE or parts == _MOST_PARTS or (name_slot != 0 and recipe & _SLOT_MASK != 0):
+                return NO_RECIPE
+            recipe |= (part & _PRESENT - 1 | _PRESENT) << _SLOT_BITS + parts * _PART_BITS | name_slot
+            parts += 1
+    return recipe
+
+
+def _part(expression: Expression, negated: bool) -> i64:
+    """A part and, above it, the slot of its name (plus one)."""
+    if isinstance(expression, nodes.Number) and 0 <= expression.slot < _SLOT_MASK:
+        return expression.slot + 1 | (_NEGATED if negated else 0)
+    if isinstance(expression, nodes.Name) and expression.slot < _SLOT_MASK and not negated:
+        return expression.slot + 1 << _PART_BITS | _NAMED
+    if isinstance(expression, nodes.Prefixed) and expression.operator == "-":
+        return _part(expression.children[0], not negated)
+    if isinstance(expression, nodes.Modified):
+        return _part(expression.children[0], negated)
+    if isinstance(expression, nodes.Chain) and expression.operators in (["+"], ["-"]):
+        left = _part(expression.children[0], negated)
+        right = _part(expression.children[1], negated != (expression.operators[0] == "-"))
+        if left != NO_RECIPE and right != NO_RECIPE and (left ^ right) & _NAMED != 0:
+            numbers = i64(left & _SLOT_MASK != 0) + i64(right & _SLOT_MASK != 0)
+            return left | right if numbers == 1 else NO_RECIPE
+    return NO_RECIPE
