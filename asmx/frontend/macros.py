@@ -17,6 +17,7 @@ MAX_USES: Final = 1_500_000
 # Recursion that branches never ends either, and its arguments grow as it goes.
 DEEP: Final = 16
 MAX_DEEP_USES: Final = 100_000
+MAX_DEEP_BYTES: Final = 8 << 20
 MAX_MADE_STATEMENTS: Final = 10_000_000
 MAX_MADE_BYTES: Final = 256 << 20
 
@@ -58,6 +59,7 @@ class Expander:
         self.spans = spans
         self.uses: i64 = 0
         self._deep_uses: i64 = 0
+        self._deep_bytes: i64 = 0
         self._made_bytes: i64 = 0
         self._made_statements: i64 = 0
         self._text = BytesWriter()
@@ -88,6 +90,8 @@ class Expander:
     def expand(self, body: Body, use: i64, is_macro: bool) -> None:
         unit = self.unit
         self._made_bytes += len(self._text)
+        if len(self.spans) > DEEP:
+            self._deep_bytes += len(self._text)
         source = unit.program.sources.add(body.title, self._text.getvalue())
         self._text.truncate(0)
         source.use = unit.scanner.position(use)
@@ -110,6 +114,8 @@ class Expander:
             passed = f"{MAX_USES:,} uses"
         elif self._deep_uses > MAX_DEEP_USES:
             passed = f"{MAX_DEEP_USES:,} uses that are nested more than {DEEP} deep"
+        elif self._deep_bytes > MAX_DEEP_BYTES:
+            passed = f"{MAX_DEEP_BYTES >> 20} MiB of text from uses that are nested more than {DEEP} deep"
         elif statements + int(self._made_statements) > MAX_MADE_STATEMENTS:
             passed = f"{MAX_MADE_STATEMENTS:,} statements"
         elif size + int(self._made_bytes) > MAX_MADE_BYTES:

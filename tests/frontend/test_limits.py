@@ -25,6 +25,7 @@ TOO_MUCH = {
     "data.asmx": ("@section data { s: u8[2000000000](1) }", "limit of 512 MiB"),
     "recursion.s": (".macro m\nm\n.endm\nm\n", "limit of 1000"),
     "deep.s": (".if 1\n" * 16 + ".rept 100001\n.rept 0\n.endr\n.endr\n" + ".endif\n" * 16, "100,000 uses"),
+    "growing.s": (".if 1\n" * 16 + f".rept 9000\nnop /*{' ' * 1000}*/\n.endr\n" + ".endif\n" * 16, "8 MiB"),
     "count.s": (".rept 1 << 40\nnop\n.endr\n", "10,000,000 statements"),
     "blocks.s": (".if 1\n" * 5000 + ".endif\n" * 5000, "limit of 1000"),
     "fill.s": (".fill 1 << 40, 8, 1\n", "limit of 512 MiB"),
