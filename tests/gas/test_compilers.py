@@ -15,6 +15,7 @@ BUILDS = [
     "gcc -O0 -masm=intel -fno-pie -fcommon main.c",
     "gcc -O2 -fPIC -mtls-dialect=gnu2 -fverbose-asm -ffunction-sections parts.c",
     "gcc -O2 -mcmodel=large -fPIC -pg parts.c",
+    "gcc -O2 -mcmodel=medium -mlarge-data-threshold=8 -fno-plt parts.c",
     "clang -O2 -masm=intel -fPIC -fno-addrsig main.c",
 ]
 

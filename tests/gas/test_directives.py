@@ -13,7 +13,8 @@ INTEL = ".intel_syntax noprefix; "
 REFUSED = {
     ".globel main": "did you mean `.globl`",
     ".code16": "only 64-bit code",
-    ".text 1": "subsections are not supported",
+    ".text -1": "cannot be negative",
+    ".largecomm a, 8": "must be `.local`",
     ".byte 256": "does not fit",
     '.byte "a"': "a string cannot stand here",
     ".long 09": "octal",

@@ -21,12 +21,9 @@ from asmx.ir.sources import NOWHERE, Source
 _UNSUPPORTED: Final = {
     **dict.fromkeys((".code16", ".code16gcc", ".code32"), "only 64-bit code can be assembled"),
     **dict.fromkeys((".nop", ".nops"), "use `.fill COUNT, 1, 0x90` or `.p2align`"),
-    ".subsection": "use a section of its own, such as `.section .text.later`",
     ".arch": "every instruction is available without it",
     ".altmacro": "write `\\name` for a parameter, and `\\@` to make labels differ",
     ".eqv": "use `.equiv` or a macro",
-    ".symver": "symbols cannot be given versions",
-    ".largecomm": "use `.section .lbss` and `.zero`, or compile with -mcmodel=large",
     ".reloc": "write the symbol in an operand or a datum",
 }
 _TAKING_NOTHING: Final = (".code64", ".addrsig", ".list", ".nolist", ".eject")
@@ -69,6 +66,9 @@ def read_source(unit: GasUnit, source: Source) -> None:
             _read_other(unit, unit.scanner.shape(row), row)
         except Problem as problem:
             unit.fail(row, problem)
+    if unit.subsection_starts:
+        sections.order_subsections(unit)
+    symbols.join_versions(unit)
 
 
 def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:

@@ -7,7 +7,7 @@ from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax.nodes import Expression, Name
 from asmx.frontend.syntax.tokens import OPEN
-from asmx.ir.program import NOBITS, PROGBITS, Section
+from asmx.ir.program import ALIGN, NOBITS, PROGBITS, Section
 from asmx.ir.sources import NOWHERE
 
 _FLAGS: Final = {
@@ -37,11 +37,37 @@ _USUAL: Final = {
 _POINTER_ARRAYS: Final = (14, 15, 16)
 
 
-def enter(unit: GasUnit, section: int, position: int) -> None:
-    unit.previous_section, unit.section = unit.section, section
-    unit.program.switch_section(section, position)
-    if section not in unit.section_starts and unit.gas:
+def enter(unit: GasUnit, section: int, position: int, subsection: int = 0) -> None:
+    program = unit.program
+    unit.previous_section = (unit.section, unit.subsection)
+    unit.section, unit.subsection = section, subsection
+    is_moved = subsection != 0 or len(unit.subsection_starts) > 0
+    if is_moved:
+        unit.subsection_starts.append((subsection, len(program)))
+    program.switch_section(section, position)
+    if is_moved:  # other rows may come to lie here, so no distance across this one is known
+        program.add_numbers(ALIGN, [1, 0, 0], position)
+    if section not in unit.section_starts and unit.gas and subsection == 0:
         unit.section_starts[section] = unit.new_label(position)
+
+
+def order_subsections(unit: GasUnit) -> None:
+    """Moves the rows of each subsection after those of the lower ones."""
+    starts = unit.subsection_starts
+    program = unit.program
+    ends = [row for _, row in starts[1:]] + [len(program)]
+    runs = sorted([(subsection, row, ends[at]) for at, (subsection, row) in enumerate(starts)])
+    moved = [
+        (program.row_template[row], program.row_position[row], program.row_fields[row])
+        for _, first, end in runs
+        for row in range(first, end)
+    ]
+    row = len(program) - len(moved)
+    for template, position, fields in moved:
+        program.row_template[row] = template
+        program.row_position[row] = position
+        program.row_fields[row] = fields
+        row += 1
 
 
 def section_named(
@@ -66,11 +92,13 @@ def section_named(
 
 
 def _usual_section(unit: GasUnit, row: int) -> None:
-    if any(integer(unit, argument, row) != 0 for argument in unit.arguments(row, 0, 1)):
-        raise Problem(
-            "subsections are not supported", "use a section of its own, such as `.section .text.later`"
-        )
-    enter(unit, section_named(unit, unit.scanner.shape(row).head), unit.scanner.position(row))
+    head = unit.scanner.shape(row).head
+    arguments = unit.arguments(row, int(head == ".subsection"), 1)
+    subsection = integer(unit, arguments[0], row) if arguments else 0
+    if subsection < 0:
+        raise Problem("the number of a subsection cannot be negative")
+    section = unit.section if head == ".subsection" else section_named(unit, head)
+    enter(unit, section, unit.scanner.position(row), subsection)
 
 
 def _section(unit: GasUnit, row: int) -> None:
@@ -102,7 +130,7 @@ def _section(unit: GasUnit, row: int) -> None:
         elif word != "comdat" or not group:
             raise Problem("this section has more arguments than its flags call for", "", word)
     if unit.scanner.shape(row).head == ".pushsection":
-        unit.section_stack.append((unit.previous_section, unit.section))
+        unit.section_stack += [unit.previous_section, (unit.section, unit.subsection)]
     enter(
         unit, section_named(unit, name, letters, type, entry_size, group, unique), unit.scanner.position(row)
     )
@@ -117,14 +145,16 @@ def _next(arguments: list[Expression], what: str) -> Expression:
 def _pop(unit: GasUnit, row: int) -> None:
     if not unit.section_stack:
         raise Problem("`.popsection` follows no `.pushsection`")
-    unit.section, section = unit.section_stack.pop()
-    enter(unit, section, unit.scanner.position(row))
+    section, subsection = unit.section_stack.pop()
+    enter(unit, section, unit.scanner.position(row), subsection)
+    unit.previous_section = unit.section_stack.pop()
 
 
 def _previous(unit: GasUnit, row: int) -> None:
-    if unit.previous_section < 0:
+    section, subsection = unit.previous_section
+    if section < 0:
         raise Problem("there is no previous section")
-    enter(unit, unit.previous_section, unit.scanner.position(row))
+    enter(unit, section, unit.scanner.position(row), subsection)
 
 
 def _ident(unit: GasUnit, row: int) -> None:
@@ -139,6 +169,7 @@ HANDLERS: Final[dict[str, Handler]] = {
     ".text": _usual_section,
     ".data": _usual_section,
     ".bss": _usual_section,
+    ".subsection": _usual_section,
     ".section": _section,
     ".pushsection": _section,
     ".popsection": _pop,

@@ -1,5 +1,6 @@
 """The directives that define symbols and give them attributes."""
 
+import re
 from typing import Final
 
 from mypy_extensions import i32, u8
@@ -8,9 +9,11 @@ from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import evaluate, field_number, integer, name_in, settled
 from asmx.frontend.gas.data import move_to
+from asmx.frontend.gas.sections import section_named
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax import nodes
 from asmx.ir import symbols as kinds
+from asmx.ir.program import ALIGN, FILL
 from asmx.ir.symbols import GLOBAL, LOCAL, TEMPORARY, WEAK, Term
 
 _VISIBILITIES: Final = {".internal": 1, ".hidden": 2, ".protected": 3}
@@ -20,6 +23,7 @@ _TYPES: Final = {
     "notype": kinds.UNTYPED, "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
     "stt_gnu_ifunc": kinds.INDIRECT_FUNCTION, "gnu_unique_object": kinds.VARIABLE,
 }  # fmt: skip
+_VERSIONED: Final = r"([\w.$]+)\s*,\s*([\w.$]+@@?[\w.$]*)"
 _SMALL: Final = 1 << 62
 
 
@@ -79,12 +83,30 @@ def _common(unit: GasUnit, row: int) -> None:
         raise Problem(
             "a common symbol needs a size that is not negative, and an alignment that is a power of two"
         )
-    if unit.symbols.commons.get(symbol, (-1, 0))[0] == size or unit.define(name, row):
+    if unit.scanner.shape(row).head == ".largecomm":
+        _add_large(unit, name, size, alignment or natural, row)
+    elif unit.symbols.commons.get(symbol, (-1, 0))[0] == size or unit.define(name, row):
         unit.symbols.commons[symbol] = (size, alignment or natural)
         if unit.symbols.kind[symbol] != TEMPORARY:
             unit.symbols.kind[symbol] = kinds.VARIABLE
         if not is_local and symbol not in unit.declared_local:
             unit.symbols.binding[symbol] = GLOBAL
+
+
+def _add_large(unit: GasUnit, name: int, size: int, alignment: int, row: int) -> None:
+    """A local variable of the medium code model, which may lie beyond the reach of 32 bits."""
+    if unit.symbol_of(name, row) not in unit.declared_local:
+        raise Problem("a large common symbol must be `.local`", "compile with -fno-common")
+    program = unit.program
+    position = unit.scanner.position(row)
+    if symbol := unit.define(name, row):
+        unit.symbols.kind[symbol] = kinds.VARIABLE
+        unit.symbols.sizes[symbol] = Term(0, size)
+        program.switch_section(section_named(unit, ".lbss"), position)
+        program.add_numbers(ALIGN, [alignment, 0, 0], position)
+        unit.add_label(symbol, position)
+        program.add_numbers(FILL, [size, 0], position, 1)
+        program.switch_section(unit.section, position)
 
 
 def assign(unit: GasUnit, row: int) -> None:
@@ -144,6 +166,27 @@ def _weak_reference(unit: GasUnit, row: int) -> None:
         unit.symbols.kind[own] = TEMPORARY
 
 
+def _version(unit: GasUnit, row: int) -> None:
+    found = re.fullmatch(_VERSIONED, unit.rest_of(row).decode(errors="replace"))
+    if found is None:
+        raise Problem("expected `.symver name, other@VERSION` or `other@@VERSION`")
+    twin = unit.symbols.add_named(found[2], kinds.UNTYPED, unit.scanner.position(row))
+    unit.versions.append((unit.symbol_of(unit.scope.name(found[1]), row), twin))
+
+
+def join_versions(unit: GasUnit) -> None:
+    """A versioned name is another name for a definition, and takes the place of a reference."""
+    symbols = unit.symbols
+    for symbol, twin in unit.versions:
+        symbols.binding[twin] = symbols.binding[symbol]
+        if unit.scope.position[int(symbols.name_of[symbol])] != 0:
+            symbols.terms[twin] = Term(symbol)
+        else:
+            symbols.terms[symbol] = Term(twin)
+            symbols.kind[symbol] = TEMPORARY
+            symbols.binding[symbol] = LOCAL
+
+
 HANDLERS: Final[dict[str, Handler]] = {
     ".globl": _attribute,
     ".global": _attribute,
@@ -156,6 +199,8 @@ HANDLERS: Final[dict[str, Handler]] = {
     ".size": _size,
     ".comm": _common,
     ".lcomm": _common,
+    ".largecomm": _common,
+    ".symver": _version,
     ".set": assign,
     ".equ": assign,
     ".equiv": assign,

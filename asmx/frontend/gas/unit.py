@@ -39,8 +39,11 @@ class GasUnit(Unit):
         self.sections: dict[tuple[str, int, int], int] = {}  # by name, group and `unique` number
         self.section_starts: dict[int, int] = {}
         self.section = -1
-        self.previous_section = -1
+        self.subsection = 0
+        self.previous_section = (-1, 0)  # with its subsection, as on the stack
         self.section_stack: list[tuple[int, int]] = []
+        self.subsection_starts: list[tuple[int, int]] = []  # a subsection and a row, once one is not 0
+        self.versions: list[tuple[int, int]] = []  # a symbol, and its twin from `.symver`
         self._distances: Distances | None = None
 
     @property
