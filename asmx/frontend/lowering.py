@@ -96,6 +96,8 @@ def _with_names(unit: Unit, expression: Expression, row: i64, key: i64) -> i64:
     if isinstance(expression, nodes.Name):
         sort = unit.sort_of(unit.scanner.value(row, expression.slot), row)
         return key << sorts.SORT_BITS | sort if sort >= sorts.CONSTANT and key < _FULL_KEY else _UNSHARED
+    if isinstance(expression, nodes.Here):  # its label is a row, with a field of its own
+        return _UNSHARED
     if isinstance(expression, nodes.Chain) and expression.operators[0] in ("&&", "||"):
         return _UNSHARED
     if not isinstance(expression, nodes.Builtin):
