@@ -1,0 +1,1 @@
+"""The areas of scripts/bench, and the harness that they share."""
