@@ -12,7 +12,18 @@ from asmx.ir.program import Program
 from asmx.ir.types import SCALARS, SIGNED
 from asmx.isa.conventions import SYSTEM_V
 from asmx.isa.instruction import Immediate, Instruction, Memory
-from asmx.isa.registers import GENERAL, HIGH_BYTE, RAX, REGISTERS, RSP, VECTOR, Operand, Register, general, vector
+from asmx.isa.registers import (
+    GENERAL,
+    HIGH_BYTE,
+    RAX,
+    REGISTERS,
+    RSP,
+    VECTOR,
+    Operand,
+    Register,
+    general,
+    vector,
+)
 
 UNKNOWN: Final = -1
 _SUFFIXES: Final = {1: "b", 2: "w", 4: "l", 8: "q"}
@@ -140,7 +151,9 @@ class Expansion:
             self.pushed += size
 
     def _sources(self) -> set[Register]:
-        return {register for each in [*self.moves.values(), *self.stacked] for register in _reads(each.source)}
+        return {
+            register for each in [*self.moves.values(), *self.stacked] for register in _reads(each.source)
+        }
 
     def _free_register(self) -> Register | None:
         busy = self._sources() | self.reserved
@@ -152,17 +165,21 @@ class Expansion:
         if RSP not in _reads(source) or (self.origin is RSP and offset == 0):
             return source
         if isinstance(source, Memory):
-            return Memory(self.origin, source.addend + offset, source.symbol, source.index, source.scale, source.segment)
+            return Memory(
+                self.origin, source.addend + offset, source.symbol, source.index, source.scale, source.segment
+            )
         return Address(Memory(self.origin, offset), 0, False)
 
     def _push(self, argument: Argument) -> None:
         source = self._current(argument.source)
         is_converted = argument.given.size != argument.wanted.size
-        if isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31:
+        if (isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31) or (isinstance(source, Register) and source.kind == GENERAL and source.size == 8):
             self.emit("push", source)
-        elif isinstance(source, Register) and source.kind == GENERAL and source.size == 8:
-            self.emit("push", source)
-        elif isinstance(source, Memory) and argument.given.size == 8 and not (argument.is_float and is_converted):
+        elif (
+            isinstance(source, Memory)
+            and argument.given.size == 8
+            and not (argument.is_float and is_converted)
+        ):
             self.emit("pushq", source)
         elif argument.is_float and (is_converted or isinstance(source, Register)):
             self._push_float(argument)
@@ -185,7 +202,11 @@ class Expansion:
             self.emit("movsd", register, Memory(RSP))
             return
         busy = self._sources()
-        volatile = [vector(number) for number in range(16) if vector(number) not in self.transfer.convention.callee_saved]
+        volatile = [
+            vector(number)
+            for number in range(16)
+            if vector(number) not in self.transfer.convention.callee_saved
+        ]
         spare = next((each for each in volatile if each not in busy), None)
         if spare is None:
             raise Problem("no xmm register is free to convert this argument", "convert it before the call")
@@ -214,7 +235,10 @@ class Expansion:
     def _break_cycle(self, waiting: list[Register], popped: list[Register]) -> None:
         moves = self.moves
         sources = [moves[each].source for each in waiting]
-        if all(isinstance(source, Register) and source is _whole(source) and source is not RSP for source in sources):
+        if all(
+            isinstance(source, Register) and source is _whole(source) and source is not RSP
+            for source in sources
+        ):
             # Every register that is waiting is read by exactly one other, so these are pure cycles.
             destination, source = waiting[0], sources[0]
             assert isinstance(source, Register)
@@ -229,7 +253,9 @@ class Expansion:
                 if argument.source is destination:
                     argument.source = source
             return
-        destination = waiting[0]
+        # Setting aside a move that holds no other up would get nowhere.
+        blockers = [each for each in waiting if (set(_reads(moves[each].source)) - {each}) & set(moves)]
+        destination = (blockers or waiting)[0]
         argument = moves[destination]
         spare = self._free_register()
         if spare is not None and spare not in moves:
@@ -249,12 +275,18 @@ class Expansion:
         low = general(destination.number, 4)
         size = argument.given.size
         if isinstance(source, Address):
-            self.emit("mov" if source.may_be_far else "lea", source.in_table() if source.may_be_far else source.memory, destination)
+            self.emit(
+                "mov" if source.may_be_far else "lea",
+                source.in_table() if source.may_be_far else source.memory,
+                destination,
+            )
         elif isinstance(source, Immediate):
             if source.addend == 0 and source.symbol == 0:
                 self.emit("xor", low, low)
             else:
-                self.emit("mov", source, low if 0 <= source.addend < 1 << 32 and source.symbol == 0 else destination)
+                self.emit(
+                    "mov", source, low if 0 <= source.addend < 1 << 32 and source.symbol == 0 else destination
+                )
         elif isinstance(source, Register) and source.kind == HIGH_BYTE:
             self.emit("mov", general(source.number - 4, 4), low)
             self.emit("shl", Immediate(48), destination)
@@ -262,7 +294,9 @@ class Expansion:
         elif size == 8:
             if source is not destination:
                 self.emit("mov", source, destination)
-        elif argument.given.kind == SIGNED and not (isinstance(source, Register) and size == argument.wanted.size == 4):
+        elif argument.given.kind == SIGNED and not (
+            isinstance(source, Register) and size == argument.wanted.size == 4
+        ):
             self.emit(f"movs{_SUFFIXES[size]}q", source, destination)
         elif size < 4:
             self.emit(f"movz{_SUFFIXES[size]}l", source, low)

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from asmx.ir.portable import ops
 from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I1, I64, Type
@@ -40,6 +42,7 @@ class Signature:
         return (tuple(self.parameters), tuple(self.results), self.convention, self.variadic)
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Symbol:
     """A name is any text. It matters only for imports and exports, and others may share it."""
 
