@@ -1,7 +1,8 @@
 """Copies the vector loops whose NaNs an x86-64 host gets right by itself, so that one copy needs no test.
 
 That takes that no two NaNs from different places meet, since a compiler may swap them. So the operands that
-the loop never changes must be ordinary numbers, which is asked once, before it starts.
+the loop never changes must be ordinary numbers, which is asked once, before it starts. And where two that it
+does change meet, the second is made 0 if the first is a NaN.
 """
 
 from collections.abc import Container
@@ -20,6 +21,14 @@ ARITHMETIC: Final = _BASIC | {
     ops.ROUND_TO_EVEN,
     ops.FLOAT_RESIZE,
 }
+# Beyond this many for each store, a test of the result is cheaper.
+_MAX_MEETINGS: Final = 2
+
+
+class _Plan:
+    def __init__(self) -> None:
+        self.fixed: list[tuple[Value, bool]] = []  # must be ordinary; with whether each is a factor
+        self.meetings: set[Value] = set()  # the steps whose first two operands may be different NaNs
 
 
 def is_simple_loop(block: Block) -> bool:
@@ -38,8 +47,8 @@ def copy_safe_loops(function: Function, blocks: list[Block], seen: set[Value]) -
     copies = set()
     ways_out: dict[Value, tuple[Block, Value]] = {}
     for loop in filter(is_simple_loop, blocks):
-        if (conditions := _fixed_operands(loop, seen)) is not None:
-            copy, merged = _copy_loop(b, loop, conditions)
+        if (plan := _plan(loop, seen)) is not None:
+            copy, merged = _copy_loop(b, loop, plan)
             copies.add(copy)
             ways_out.update({value: (loop, phi) for value, phi in merged.items()})
     if copies:
@@ -53,23 +62,27 @@ def copy_safe_loops(function: Function, blocks: list[Block], seen: set[Value]) -
     return copies
 
 
-def _fixed_operands(loop: Block, seen: set[Value]) -> list[tuple[Value, bool]] | None:
-    """Those that must be ordinary, and whether each is a factor. None if the loop needs its tests anyway."""
+def _plan(loop: Block, seen: set[Value]) -> _Plan | None:
+    """None if the loop needs its tests anyway."""
     varying = {*loop.phis, *loop.instructions}
     sources: dict[Value, set[Value]] = {}
-    operands: list[tuple[Value, bool]] = []
+    plan = _Plan()
     for step in loop.instructions:
         if step.op is ops.CALL or _may_move_a_sign(step, sources):
             return None
         if step not in seen or not (step.op in ARITHMETIC or any(arg in sources for arg in step.args)):
             continue
         origins = [sources.get(arg, {arg}) if arg in varying else set() for arg in step.args]
-        may_meet = len(origins) > 1 and all(origins[:2]) and len(origins[0] | origins[1]) > 1
-        if may_meet or not any(origins) or step.op not in _BASIC or not step.type.is_vector:
+        if not any(origins) or step.op not in _BASIC or not step.type.is_vector:
             return None
-        sources[step] = set().union(*origins)
-        operands += [(arg, step.op not in (ops.FADD, ops.FSUB)) for arg in step.args if arg not in varying]
-    return operands if sources else None
+        if all(origins[:2]) and len(origins[0] | origins[1]) > 1:
+            plan.meetings.add(step)
+        # Where they come from several places, the step itself tells them from all others.
+        merged = set().union(*origins)
+        sources[step] = merged if len(merged) == 1 else {step}
+        plan.fixed += [(arg, step.op not in (ops.FADD, ops.FSUB)) for arg in step.args if arg not in varying]
+    stores = sum([value.op is ops.STORE for value in loop.instructions])
+    return plan if sources and len(plan.meetings) <= _MAX_MEETINGS * stores else None
 
 
 def _may_move_a_sign(step: Value, results: Container[Value]) -> bool:
@@ -80,7 +93,7 @@ def _may_move_a_sign(step: Value, results: Container[Value]) -> bool:
     return step.op.form == "bitwise" and any(arg in results for arg in args)
 
 
-def _copy_loop(b: Builder, loop: Block, fixed: list[tuple[Value, bool]]) -> tuple[Block, dict[Value, Value]]:
+def _copy_loop(b: Builder, loop: Block, plan: _Plan) -> tuple[Block, dict[Value, Value]]:
     """Gives the copy, and for each value of the loop the phi that stands for it afterwards."""
     choice, copy, after = b.new_block(), b.new_block(), b.new_block()
     back = loop.predecessors.index(loop)
@@ -97,7 +110,7 @@ def _copy_loop(b: Builder, loop: Block, fixed: list[tuple[Value, bool]]) -> tupl
     b.switch_to(choice)
     b.position = loop.instructions[0].position
     doubt = b.on_aarch64()
-    for operand, is_factor in fixed:
+    for operand, is_factor in plan.fixed:
         doubt = b.or_(doubt, _is_special(b, operand, is_factor))
     b.emit(ops.BRANCH, VOID, [doubt])
     b.switch_to(after)
@@ -108,8 +121,12 @@ def _copy_loop(b: Builder, loop: Block, fixed: list[tuple[Value, bool]]) -> tupl
         for value in loop.phis + loop.instructions
     }
     merged = {}
+    b.switch_to(copy)
     for value, twin in twins.items():
         twin.args = [twins.get(arg, arg) for arg in value.args]
+        if value in plan.meetings:
+            b.position = value.position
+            twin.args[1] = _cleared_by_nans(b, twin.args[1], twin.args[0])
         twin.numbers, twin.name = value.numbers, value.name
         (copy.phis if value.op is ops.PHI else copy.instructions).append(twin)
         if value.type is not VOID:
@@ -117,6 +134,11 @@ def _copy_loop(b: Builder, loop: Block, fixed: list[tuple[Value, bool]]) -> tupl
             merged[value].name = value.name
     after.phis = list(merged.values())
     return copy, merged
+
+
+def _cleared_by_nans(b: Builder, value: Value, other: Value) -> Value:
+    numbers = b.binary(ops.FEQ, other, other)
+    return b.bitcast(b.and_(b.bitcast(value, numbers.type), numbers), value.type)
 
 
 def _is_special(b: Builder, vector: Value, is_factor: bool) -> Value:

@@ -40,6 +40,10 @@ LOOPS = [
     f"mov $0xbf800000, %eax; movd %eax, %xmm0; pshufd $0, %xmm0, %xmm0; mulps {MIDDLE}, %xmm0;"
     f"movups %xmm0, {MIDDLE}",
     f"vfmadd231pd {MIDDLE}, %ymm1, %ymm0; vaddpd %ymm2, %ymm3, %ymm2",
+    *[
+        f"vmovups {MIDDLE}, %ymm0; v{name} {MIDDLE + 32}, %ymm0, %ymm0; vmovups %ymm0, {MIDDLE}"
+        for name in ("addps", "subpd", "mulpd", "divps", "fmadd231ps")
+    ],
     f"vmulps {MIDDLE}, %ymm1, %ymm0; vmovups %ymm0, {MIDDLE}; vaddps %ymm0, %ymm2, %ymm3",
     f"{_splat(0x40400000, 1)} {_splat(1 << 31, 2)} vmulps {MIDDLE}, %xmm1, %xmm0; xorps %xmm2, %xmm0;"
     f"movups %xmm0, {MIDDLE}",
@@ -52,6 +56,10 @@ ZEROS = [
     for zero in (0, 1 << 31)
     for name in ("min", "max")
     for shape in ("ps", "ss")
+    for operands in ("%xmm0, %xmm1", "%xmm1, %xmm0")
+] + [
+    f"{_splat(1 << 31, 0)} vcmp{relation}ps %xmm0, %xmm1, %xmm2; vblendvps %xmm2, {operands}, %xmm3"
+    for relation in ("lt", "nle")
     for operands in ("%xmm0, %xmm1", "%xmm1, %xmm0")
 ]
 
