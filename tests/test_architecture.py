@@ -22,7 +22,7 @@ LAYERS = [
     "elf",
     "ir",
     "isa",
-    "diagnostics resources",
+    "diagnostics resources heap",
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts.split()}
 SOURCES = sorted((ROOT / "asmx").rglob("*.py"))
