@@ -105,7 +105,9 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
     argv = [files[0].name, *arguments]
     if options.machine != HOST:
         hint = "build it with --release, and run that there or under qemu"
-        raise AsmxError(Diagnostic(f"a program for {options.machine} cannot run on this {HOST} machine", hint=hint))
+        raise AsmxError(
+            Diagnostic(f"a program for {options.machine} cannot run on this {HOST} machine", hint=hint)
+        )
     if options.backend == "llvm" or (options.backend == "native" and HOST != "x86_64"):
         from asmx.backends.llvm.running import run as run_in_process
 
@@ -122,14 +124,18 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
 
 
 def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+    from asmx.elf.crash_handler import CrashHandler, report_script
     from asmx.elf.execute import execute
 
-    image = build_image(files, options).image
+    handler = CrashHandler(report_script([file.name for file in files], options))
+    image = handler.install(build_image(files, options, [handler.object]).image)
     options.on_stage("run")
-    execute(image.data, argv)
+    execute(image, argv)
 
 
-def generate(files: Sequence[File], options: Options) -> tuple[list[Input], list[str], list[tuple[Program, Assembly]]]:
+def generate(
+    files: Sequence[File], options: Options
+) -> tuple[list[Input], list[str], list[tuple[Program, Assembly]]]:
     """What the linker needs, the libraries that the sources name, and what was assembled."""
     if options.backend == "native" and options.machine == "x86_64":
         from asmx.backends.x86_64.assembler import assemble
@@ -144,7 +150,11 @@ def generate(files: Sequence[File], options: Options) -> tuple[list[Input], list
                 options.on_stage("assemble")
                 units.append((program, assemble(program, options.debug)))
                 inputs.append(units[-1][1].object)
-        return inputs, [*(name for program, _ in units for name in program.libraries), *options.libraries], units
+        return (
+            inputs,
+            [*(name for program, _ in units for name in program.libraries), *options.libraries],
+            units,
+        )
     if options.debug:
         raise AsmxError(Diagnostic("-g needs the native backend and x86_64, or `--backend c`"))
     module = _module(files, options, options.machine)
@@ -251,7 +261,9 @@ def _module(files: Sequence[File], options: Options, machine: str = "") -> Modul
 def _require_sources(files: Sequence[File], options: Options) -> None:
     for file in files:
         if kind_of(file.name) == LINKER_INPUT:
-            raise AsmxError(Diagnostic(f"`{file.name}` is not source, so `--emit {options.emit}` cannot show it"))
+            raise AsmxError(
+                Diagnostic(f"`{file.name}` is not source, so `--emit {options.emit}` cannot show it")
+            )
 
 
 def _listing(files: Sequence[File], options: Options) -> bytes:

@@ -125,6 +125,19 @@ class Assembly:
         assert value is not None
         return value.plus, value.minus, value.number
 
+    def symbol_text(self, symbol: int) -> str:
+        """Its name or, for one that stands for an expression, that."""
+        from asmx.isa.printing import format_number
+
+        symbols = self.program.symbols
+        if symbols.name_of[symbol] != 0 or symbol not in symbols.terms:
+            return symbols.name(symbol) or f".L{symbol}"
+        plus, minus, number = self.meaning(symbol)
+        text = (self.symbol_text(plus) if plus else "") + ("-" + self.symbol_text(minus) if minus else "")
+        if text and number == 0:
+            return text
+        return text + ("+" if text and number > 0 else "") + format_number(number)
+
     def _locate_use(self, section: int, offset: int, name: str) -> Location | None:
         row = self.row_at(section, offset)
         return None if row is None else self._locate(self.program.row_position[row], name)

@@ -16,7 +16,7 @@ from asmx.diagnostics import printable
 from asmx.ir.program import ALIGN, INSTRUCTION, LABEL, LINE, SECTION, UNWIND, Program
 from asmx.ir.sources import NOWHERE, Source
 from asmx.isa.instruction import Memory
-from asmx.isa.printing import format_instruction, format_number
+from asmx.isa.printing import format_instruction
 
 _DIGITS: Final = b"0123456789abcdef"
 _SPACE: Final = 32
@@ -131,7 +131,7 @@ class _Listing:
                 self._show_data(offset, self._end(row), kind == ALIGN and following != _NO_ROW)
             elif expanded or (following == _NO_ROW and self.text is not None):
                 self._show_offset(offset)
-                self._end_line(_shown(self._name(self.program.symbol(row)) + ":") if expanded else b"")
+                self._end_line(_shown(self.assembly.symbol_text(self.program.symbol(row)) + ":") if expanded else b"")
             row = following
         if self.text is not None:
             self._end_line()
@@ -175,18 +175,8 @@ class _Listing:
             parts += [int(program.symbol(row, field)), int(program.addend(row, field))]
         key = tuple(parts)
         if key not in self._spellings:
-            self._spellings[key] = _shown(format_instruction(program.instruction(row), self._name))
+            self._spellings[key] = _shown(format_instruction(program.instruction(row), self.assembly.symbol_text))
         return self._spellings[key]
-
-    def _name(self, symbol: int) -> str:
-        symbols = self.program.symbols
-        if symbols.name_of[symbol] != 0 or symbol not in symbols.terms:
-            return symbols.name(symbol) or f".L{symbol}"
-        plus, minus, number = self.assembly.meaning(symbol)
-        text = (self._name(plus) if plus else "") + ("-" + self._name(minus) if minus else "")
-        if text and number == 0:
-            return text
-        return text + ("+" if text and number > 0 else "") + format_number(number)
 
     def _enter(self, row: i64) -> i64:
         """Returns the row's offset, after a heading if its section is not the last one's."""

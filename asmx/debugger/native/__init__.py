@@ -1,0 +1,1 @@
+"""The core that is the real x86-64 process."""

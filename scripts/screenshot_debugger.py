@@ -1,0 +1,25 @@
+"""Saves the debugger, as it really looks part way through a program, to docs/debugger.svg."""
+
+import asyncio
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT))
+
+from tests.support.debugging import debugging  # noqa: E402
+
+
+async def main() -> None:
+    async with debugging("ripples.asmx") as user:
+        await user.answer("p", "canvas 16x16")
+        await user.break_at(37)
+        await user.press(*"c" * 13, *"nnnnnsssssssssssss")
+        await user.pilot.pause()
+        (ROOT / "docs/debugger.svg").write_text(user.app.export_screenshot(title="asmx ripples.asmx --debug"))
+
+
+if __name__ == "__main__":
+    with chdir(ROOT / "tests/debugger"):
+        asyncio.run(main())
