@@ -123,6 +123,8 @@ def _with_suffix(instruction: Instruction) -> str:
 
 def _show_intel_size(instruction: Instruction) -> None:
     found = match(instruction)
+    if found.form.mnemonic == "movsxd":
+        instruction.mnemonic = "movsxd"  # gcc writes `movsx`, which only GNU as takes
     sizes = [
         slot.memory_size
         for slot, each in zip(found.form.slots, found.operands, strict=True)

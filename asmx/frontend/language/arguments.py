@@ -17,7 +17,7 @@ from asmx.frontend.syntax.nodes import BARE, MEMORY, Place
 from asmx.ir.types import FLOAT, SCALARS, SIGNED, Type
 from asmx.isa.conventions import SYSCALL, SYSTEM_V, Convention
 from asmx.isa.instruction import Immediate, Memory
-from asmx.isa.registers import GENERAL, HIGH_BYTE, RIP, VECTOR, Operand, Register
+from asmx.isa.registers import GENERAL, HIGH_BYTE, RIP, VECTOR, Operand, Register, general
 
 CALL: Final = 0
 SYSTEM_CALL: Final = 1
@@ -42,6 +42,7 @@ class Argument:
         self.given = given
         self.wanted = wanted
         self.is_float = wanted.kind == FLOAT
+        self.is_far = False  # memory of another module, whose address is in the GOT
 
 
 class Transfer:
@@ -52,6 +53,7 @@ class Transfer:
         self.is_indirect = False
         self.arguments: list[Argument] = []
         self.may_be_variadic = False
+        self.float_type: Type | None = None  # of all its floats, where the name tells
 
     def named_symbols(self) -> list[int]:
         return [each.source.memory.symbol for each in self.arguments if isinstance(each.source, Address)]
@@ -67,7 +69,9 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
     if head == "syscall":
         transfer = Transfer(SYSTEM_CALL, SYSCALL)
         transfer.arguments = [reader.read(operand, None) for operand in call.arguments]
-        if len(call.arguments) > len(SYSCALL.integer_arguments) or any(each.is_float for each in transfer.arguments):
+        if len(call.arguments) > len(SYSCALL.integer_arguments) or any(
+            each.is_float for each in transfer.arguments
+        ):
             raise Problem("a system call takes its number and at most 6 integers")
         return transfer
     transfer = Transfer(CALL, SYSTEM_V)
@@ -75,7 +79,9 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
     name, prototype = reader.read_target(call.target, transfer)
     transfer.convention = prototype.convention
     types = prototype.parameters
-    if types is not None and (len(call.arguments) < len(types) or (len(call.arguments) > len(types) and not prototype.variadic)):
+    if types is not None and (
+        len(call.arguments) < len(types) or (len(call.arguments) > len(types) and not prototype.variadic)
+    ):
         expected = f"{'at least ' * prototype.variadic}{len(types)} argument{'s' * (len(types) != 1)}"
         hint = f"its parameters are ({', '.join([type.name for type in types])})"
         raise Problem(f"`{name}` takes {expected}, not {len(call.arguments)}", hint, name)
@@ -83,6 +89,8 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
         argument = reader.read(operand, types[at] if types is not None and at < len(types) else None)
         if prototype.variadic and argument.is_float and (types is None or at >= len(types)):
             argument.wanted = _F64
+        elif argument.is_float and transfer.float_type and isinstance(argument.source, Memory):
+            argument.wanted = transfer.float_type
         transfer.arguments.append(argument)
     transfer.may_be_variadic |= prototype.variadic
     return transfer
@@ -131,8 +139,13 @@ class _ArgumentReader:
         is_formatted = ("printf" in bare or "scanf" in bare) and not bare.startswith("v")
         prototype.variadic = is_foreign and (is_formatted or bare in _VARIADIC)
         transfer.may_be_variadic = is_foreign and library not in _C_LIBRARIES
-        if library == "m" and bare.endswith("f") and unit.libraries["m"].lookup(bare[:-1]) is not None:
-            self.float_type = _F32
+        if library in _C_LIBRARIES:
+            # Mathematical functions come in pairs, such as `sin` and `sinf`.
+            exports = unit.libraries[library]
+            if bare.endswith("f") and exports.lookup(bare[:-1]) is not None:
+                self.float_type = transfer.float_type = _F32
+            elif exports.lookup(bare + "f") is not None:
+                transfer.float_type = _F64
         return name, prototype
 
     def read(self, operand: Operand, wanted: Type | None) -> Argument:
@@ -144,9 +157,18 @@ class _ArgumentReader:
         if operand.form != MEMORY and value.name == 0:
             return self._constant(value, wanted)
         sort = i64(unit.scope.sort[value.name])
-        if operand.form == BARE and sort < sorts.STATIC and (sort != sorts.SYMBOL or unit.scope.details[value.name]):
+        if (
+            operand.form == BARE
+            and sort < sorts.STATIC
+            and (sort != sorts.SYMBOL or unit.scope.details[value.name])
+        ):
             return self._matched(address_of(unit, operand, value, self.row), _U64, wanted)
-        if operand.form == BARE and isinstance(operand.value, nodes.Name) and not is_scalar(sort) and not unit.intel:
+        if (
+            operand.form == BARE
+            and isinstance(operand.value, nodes.Name)
+            and not is_scalar(sort)
+            and not unit.intel
+        ):
             _refuse_bare_text(unit.text(value.name), sort)
         source = resolve_place(unit, operand, value, self.row)
         if not isinstance(source, Memory):
@@ -160,14 +182,20 @@ class _ArgumentReader:
             type = SCALARS.get(f"{letter}{operand.size * 8}")
             if type is None:
                 raise Problem(f"an argument cannot be {operand.size} bytes long")
-        return self._matched(source, type if isinstance(type, Type) and type.is_scalar else wanted or _U64, wanted)
+        given = type if isinstance(type, Type) and type.is_scalar else wanted or _U64
+        argument = self._matched(source, given, wanted)
+        is_imported = sort & sorts.STORAGE_MASK == sorts.IMPORTED
+        argument.is_far = unit.options.shared and is_imported and source.base is RIP and not source.modifier
+        return argument
 
     def _register(self, register: Register, wanted: Type | None) -> Argument:
         if register.kind == VECTOR and register.size == 16 and register.number < 16:
             is_float = wanted is not None and wanted.kind == FLOAT
             return self._matched(register, wanted if wanted is not None and is_float else _F64, wanted)
         if register.kind != GENERAL and register.kind != HIGH_BYTE:
-            raise Problem(f"`{register.name}` cannot be an argument", "use a general or an xmm register", register.name)
+            raise Problem(
+                f"`{register.name}` cannot be an argument", "use a general or an xmm register", register.name
+            )
         is_signed = wanted is not None and wanted.kind == SIGNED
         return self._matched(register, SCALARS[f"{'i' if is_signed else 'u'}{register.size * 8}"], wanted)
 
@@ -195,7 +223,15 @@ class _ArgumentReader:
     def _matched(self, source: Operand, given: Type, wanted: Type | None) -> Argument:
         if wanted is not None and (given.kind == FLOAT) != (wanted.kind == FLOAT):
             found = "a float" if given.kind == FLOAT else "an integer"
-            raise Problem(f"this gives {found} where `{wanted.name}` is wanted", "convert it first, with a `cvt` instruction")
+            raise Problem(
+                f"this gives {found} where `{wanted.name}` is wanted",
+                "convert it first, with a `cvt` instruction",
+            )
         if wanted is not None and isinstance(source, Address) and wanted.size < 8:
             raise Problem(f"an address does not fit in `{wanted.name}`")
+        if wanted is not None and wanted.size < 4 and wanted.size <= given.size:
+            # As in C, it becomes the parameter's type: clang's code counts on the extension.
+            given = wanted
+            if isinstance(source, Register) and source.kind == GENERAL:
+                source = general(source.number, wanted.size)
         return Argument(source, given, wanted or given)

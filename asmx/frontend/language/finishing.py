@@ -11,7 +11,11 @@ from asmx.frontend.language.frames import Frame
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import UNKNOWN, Emitter, Expansion
 from asmx.frontend.language.names import AsmxUnit
-from asmx.frontend.language.warnings import warn_of_long_writes, warn_of_lost_registers, warn_of_misaligned_calls
+from asmx.frontend.language.warnings import (
+    warn_of_long_writes,
+    warn_of_lost_registers,
+    warn_of_misaligned_calls,
+)
 from asmx.ir.symbols import GLOBAL, TEMPORARY
 from asmx.isa.conventions import SYSTEM_V, WIN64
 from asmx.isa.instruction import Instruction, Memory
@@ -26,6 +30,7 @@ def finish(unit: AsmxUnit, bodies: list[Body], transfers: list[Transfer], placeh
     effects = Effects(unit, transfers, placeholder)
     flows_of, misaligned = _follow(unit, effects, bodies)
     for body in bodies:
+        _save_for_calls(effects, body, flows_of[body.symbol])
         warn_of_lost_registers(unit, body, flows_of[body.symbol])
         warn_of_misaligned_calls(unit, effects, flows_of[body.symbol])
         warn_of_long_writes(unit, effects, flows_of[body.symbol])
@@ -44,7 +49,8 @@ def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[
     misaligned = {
         int(body.symbol)
         for body in bodies
-        if not body.function.framed and (unit.symbols.binding[body.symbol] != GLOBAL or unit.text(body.name) == "_start")
+        if unit.text(body.name) == "_start"
+        or (not body.function.framed and unit.symbols.binding[body.symbol] != GLOBAL)
     }
     waiting = list(bodies)
     calls_anything = False
@@ -52,7 +58,9 @@ def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[
         body = waiting.pop()
         is_misaligned = body.symbol in misaligned
         framed = body.function.framed
-        entry = State(0 if framed else UNKNOWN if is_misaligned else _AFTER_CALL, _must_keep(unit, body), 0)
+        entry = State(
+            0 if framed else UNKNOWN if is_misaligned else _AFTER_CALL, _must_keep(unit, body), 0, 0
+        )
         flows_of[body.symbol] = flow = Flow(unit, effects, body, entry)
         suspects: list[int] = []
         for row in [*flow.calls, *flow.exits]:
@@ -79,12 +87,24 @@ def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[
 
 
 def _must_keep(unit: AsmxUnit, body: Body) -> int:
-    if body.is_main or unit.symbols.binding[body.symbol] != GLOBAL:
+    if body.is_main or unit.text(body.name) == "_start" or unit.symbols.binding[body.symbol] != GLOBAL:
         return 0
     kept = sum([register_bit(register) for register in body.function.convention.callee_saved])
     for register in [*body.saved, RBP] if body.function.framed else []:
         kept &= ~register_bit(register)
     return kept
+
+
+def _save_for_calls(effects: Effects, body: Body, flow: Flow) -> None:
+    """A win64 function must keep registers that a System V callee or a system call's arguments do not."""
+    if body.function.convention is not WIN64 or not body.function.framed:
+        return
+    changed = [each for each in WIN64.callee_saved if each not in SYSTEM_V.callee_saved]
+    for row in flow.calls:
+        if effects.of(row).control == flows.TRANSFER and effects.transfer(row).convention is not WIN64:
+            saved = changed if effects.transfer(row).kind == CALL else changed[:2]
+            body.saved = [*dict.fromkeys([*body.saved, *saved])]
+            flow.lost_at_exit &= ~sum([register_bit(register) for register in saved])
 
 
 class _Rewriter:
@@ -124,8 +144,9 @@ class _Rewriter:
         self.emitter.position = unit.scanner.position(body.row)
         try:
             if function.framed:
-                self._save_for_calls(body, flow)
-                frame = Frame(self.emitter, body, is_misaligned and (bool(flow.calls) or body.locals_size > 0))
+                frame = Frame(
+                    self.emitter, body, is_misaligned and (bool(flow.calls) or body.locals_size > 0)
+                )
                 frame.enter()
             elif body.saved:
                 raise Problem("`uses` needs a frame, and a naked function has none", "", "uses")
@@ -141,8 +162,12 @@ class _Rewriter:
             self.emitter.position = i64(self.program.row_position[row])
             try:
                 is_last = row == flow.end_row - 1
+                if frame is not None and flow.changes_rbp:
+                    frame.depth = flow.depths.get(row)
                 if is_transfer:
-                    self._add_transfer(self.effects.transfer(row), flow.misalignments.get(row, UNKNOWN), frame, is_last)
+                    self._add_transfer(
+                        self.effects.transfer(row), flow.misalignments.get(row, UNKNOWN), frame, is_last
+                    )
                 elif frame is not None:
                     self._add_exit(row, frame, is_last)
             except Problem as problem:
@@ -163,21 +188,14 @@ class _Rewriter:
         if not has_left:
             if body.is_main:
                 self.emitter.emit("xor", _EAX, _EAX)
+            frame.depth = flow.depths.get(flow.end_row) if flow.changes_rbp else None
             frame.release(True)
             self.emitter.emit("ret")
         frame.unwind("endproc")
 
-    def _save_for_calls(self, body: Body, flow: Flow) -> None:
-        """A win64 function must keep registers that a System V callee or a system call's arguments do not."""
-        if body.function.convention is not WIN64:
-            return
-        for row in flow.calls:
-            if self.effects.of(row).control == flows.TRANSFER and self.effects.transfer(row).convention is not WIN64:
-                is_call = self.effects.transfer(row).kind == CALL
-                changed = [each for each in WIN64.callee_saved if each not in SYSTEM_V.callee_saved]
-                body.saved = [*dict.fromkeys([*body.saved, *(changed if is_call else changed[:2])])]
-
-    def _add_transfer(self, transfer: Transfer, misalignment: int, frame: Frame | None, is_last: bool) -> None:
+    def _add_transfer(
+        self, transfer: Transfer, misalignment: int, frame: Frame | None, is_last: bool
+    ) -> None:
         Expansion(self.emitter, transfer, misalignment).expand()
         if transfer.kind == RETURN:
             self._leave(Instruction("ret", []), frame, is_last)
@@ -208,7 +226,9 @@ class _Rewriter:
             return
         if effect.control == flows.INDIRECT_JUMP and _is_released(instruction.operands[0], frame):
             operands = [instruction.operands[0], _R11]
-            move = Instruction("mov", operands[::-1] if instruction.intel else operands, intel=instruction.intel)
+            move = Instruction(
+                "mov", operands[::-1] if instruction.intel else operands, intel=instruction.intel
+            )
             self.program.add_instruction(move, position)
             instruction = instruction.with_operands([_R11])
         self._leave(instruction, frame, is_last)
@@ -221,7 +241,24 @@ def _is_released(operand: Operand, frame: Frame) -> bool:
     return any(isinstance(register, Register) and register in changed for register in registers)
 
 
-_CONDITIONS = ["jo", "jno", "jb", "jae", "je", "jne", "jbe", "ja", "js", "jns", "jp", "jnp", "jl", "jge", "jle", "jg"]
+_CONDITIONS = [
+    "jo",
+    "jno",
+    "jb",
+    "jae",
+    "je",
+    "jne",
+    "jbe",
+    "ja",
+    "js",
+    "jns",
+    "jp",
+    "jnp",
+    "jl",
+    "jge",
+    "jle",
+    "jg",
+]
 
 
 def _opposite(mnemonic: str) -> str:

@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
-from asmx.frontend.language.arguments import CALL, RETURN, Transfer
+from asmx.frontend.language.arguments import CALL, RETURN, SYSTEM_CALL, Transfer
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import UNKNOWN
 from asmx.frontend.language.names import AsmxUnit
@@ -13,7 +13,7 @@ from asmx.ir.program import INSTRUCTION, LABEL, Template
 from asmx.isa.forms import RELATIVE
 from asmx.isa.instruction import Immediate, Instruction, Memory
 from asmx.isa.matcher import match
-from asmx.isa.registers import GENERAL, HIGH_BYTE, RSP, VECTOR, Register
+from asmx.isa.registers import GENERAL, HIGH_BYTE, RAX, RBP, RSP, VECTOR, Register
 
 # What a row does to the flow of control.
 PLAIN: Final = 0
@@ -34,9 +34,16 @@ _SUBTRACTS: Final = -1
 _MASKS: Final = 2
 _SETS: Final = 3
 
-_CONTROL: Final = {"jmp": (JUMP, INDIRECT_JUMP), "call": (BARE_CALL, INDIRECT_CALL), "ret": (RET, RET), "ud2": (STOP, STOP)}
+_CONTROL: Final = {
+    "jmp": (JUMP, INDIRECT_JUMP),
+    "call": (BARE_CALL, INDIRECT_CALL),
+    "ret": (RET, RET),
+    "ud2": (STOP, STOP),
+}
 _PUSHES: Final = {"push": 1, "pushf": 1, "pushfq": 1, "pop": -1, "popf": -1, "popfq": -1}
 _ADJUSTS: Final = {"add": _ADDS, "sub": _SUBTRACTS, "and": _MASKS}
+_NEVER_RETURN: Final = ("exit", "_exit", "_Exit", "abort", "err", "errx", "pthread_exit", "longjmp")
+_EXITS: Final = (60, 231)  # system calls
 _ZEROING: Final = ("xor", "sub", "pxor", "xorps", "xorpd", "vpxor", "vxorps", "vxorpd")
 
 
@@ -79,9 +86,22 @@ class Effect:
                 self.reads |= register_bit(operand.base) | register_bit(operand.index)
         if self.writes & register_bit(RSP):
             source = operands[-1]
-            is_moved = mnemonic == "lea" and isinstance(source, Memory) and source.base is RSP and source.index is None
+            is_moved = (
+                mnemonic == "lea"
+                and isinstance(source, Memory)
+                and source.base is RSP
+                and source.index is None
+            )
             is_adjusted = mnemonic in _ADJUSTS and isinstance(source, Immediate)
-            self.stack = _SETS if operands[0] is not RSP else _ADDS if is_moved else _ADJUSTS[mnemonic] if is_adjusted else _SETS
+            self.stack = (
+                _SETS
+                if operands[0] is not RSP
+                else _ADDS
+                if is_moved
+                else _ADJUSTS[mnemonic]
+                if is_adjusted
+                else _SETS
+            )
         elif mnemonic in _PUSHES:
             self.pushes = _PUSHES[mnemonic] * (2 if form.mode.operand16 else 8)
         elif self.control == PLAIN and RSP in form.implicit_writes():
@@ -93,22 +113,25 @@ class Effect:
 class State:
     """`unsaved` registers surely still hold the caller's only copy; `lost` ones may have lost it."""
 
-    def __init__(self, misalignment: i64, unsaved: i64, lost: i64) -> None:
+    def __init__(self, misalignment: i64, unsaved: i64, lost: i64, depth: int | None = None) -> None:
         self.misalignment = misalignment
         self.unsaved = unsaved
         self.lost = lost
+        self.depth = depth  # the bytes that the body has pushed, if that is known
 
     def copy(self) -> "State":
-        return State(self.misalignment, self.unsaved, self.lost)
+        return State(self.misalignment, self.unsaved, self.lost, self.depth)
 
     def merge(self, other: "State") -> bool:
         """Returns whether that changed anything."""
-        before = (self.misalignment, self.unsaved, self.lost)
+        before = (self.misalignment, self.unsaved, self.lost, self.depth)
+        if self.depth != other.depth:
+            self.depth = None
         if self.misalignment != other.misalignment:
             self.misalignment = UNKNOWN
         self.unsaved &= other.unsaved
         self.lost |= other.lost
-        return before != (self.misalignment, self.unsaved, self.lost)
+        return before != (self.misalignment, self.unsaved, self.lost, self.depth)
 
 
 class Effects:
@@ -143,6 +166,8 @@ class Flow:
         self.calls: list[int] = []
         self.misalignments: dict[int, int] = {}  # at the calls and exits that can be reached
         self.losses: dict[int, int] = {}  # for a register's bit, a row that overwrites it unsaved
+        self.depths: dict[int, int | None] = {}  # at the same rows as `misalignments`
+        self.changes_rbp = False
         self.lost_at_exit = 0
         self.reaches_end = False
         self.moves_stack = False
@@ -172,7 +197,10 @@ class Flow:
                     named.add(program.symbol(row, field))
             elif effect.control == TRANSFER:
                 named.update(self.effects.transfer(row).named_symbols())
-        self.taken = [row for label, row in self.labels.items() if label in named or label in self.unit.taken_labels]
+        self.changes_rbp = written & register_bit(RBP) != 0
+        self.taken = [
+            row for label, row in self.labels.items() if label in named or label in self.unit.taken_labels
+        ]
         for row in range(self.first_row, self.end_row):
             control = self.effects.of(row).control
             if control == BARE_CALL or control == INDIRECT_CALL:
@@ -211,6 +239,7 @@ class Flow:
                 self._apply(effect, row, state)
                 continue
             self.misalignments[row] = state.misalignment
+            self.depths[row] = state.depth
             is_return = control == TRANSFER and self.effects.transfer(row).kind == RETURN
             if is_return or self._leaves(row, control):
                 self.lost_at_exit |= state.lost
@@ -224,6 +253,7 @@ class Flow:
                 return
         self.reaches_end = True
         self.misalignments[self.end_row] = state.misalignment
+        self.depths[self.end_row] = state.depth
         if self.unit.bodies[program.symbol(self.first_row - 1)].function.framed:
             self.lost_at_exit |= state.lost
 
@@ -234,6 +264,19 @@ class Flow:
         elif control == TRANSFER and self.effects.transfer(row).kind == CALL:
             target = self.effects.transfer(row).target
             symbol = target.symbol if isinstance(target, Memory) else 0
+        if control == TRANSFER:
+            transfer = self.effects.transfer(row)
+            sources = [argument.source for argument in transfer.arguments]
+            for source in sources:
+                state.unsaved &= ~register_bit(source) if isinstance(source, Register) else -1
+            if (
+                transfer.kind == SYSTEM_CALL
+                and isinstance(sources[0], Immediate)
+                and sources[0].addend in _EXITS
+            ):
+                state.lost = 0
+        if symbol in self.unit.origins and self.unit.symbols.name(symbol) in _NEVER_RETURN:
+            state.lost = 0
         callee = self.unit.bodies.get(symbol)
         if symbol in self.labels:
             self._reach(self.labels[symbol], State(UNKNOWN, 0, 0))
@@ -241,6 +284,17 @@ class Flow:
             state.unsaved = 0  # it may save them
         if control != TRANSFER and not self.effects.calls_keep_stack:
             state.misalignment = UNKNOWN
+            state.depth = None
+
+    def _is_exit(self, syscall: i64) -> bool:
+        """Whether the lines just before a `syscall` choose one that ends the program."""
+        program = self.unit.program
+        for row in range(syscall - 1, max(self.first_row, syscall - 8) - 1, -1):
+            effect = self.effects.of(row)
+            if effect.control != PLAIN or effect.writes & register_bit(RAX):
+                fields = program.instruction(row).fields() if effect.mnemonic == "mov" else []
+                return any(isinstance(each, Immediate) and each.addend in _EXITS for each in fields)
+        return False
 
     def _apply(self, effect: Effect, row: i64, state: State) -> None:
         # What is read may be being saved; but the only change to a register is not being undone.
@@ -250,9 +304,15 @@ class Flow:
             self.losses.setdefault(overwritten, row)
         state.unsaved &= ~(effect.reads | effect.writes)
         program = self.unit.program
+        if state.lost and effect.mnemonic == "syscall" and self._is_exit(row):
+            state.lost = 0
         pushed = effect.pushes
         if effect.stack != _KEEPS:
             is_known = effect.stack != _SETS and program.symbol(row) == 0
+            if is_known and effect.stack != _MASKS and state.depth is not None:
+                state.depth -= int(effect.stack) * int(program.addend(row))
+            else:
+                state.depth = None
             if is_known and effect.stack == _MASKS and program.addend(row) & 15 == 0:
                 state.misalignment = 0
             elif not is_known or effect.stack == _MASKS:
@@ -260,5 +320,7 @@ class Flow:
                 self.moves_stack = True
             else:
                 pushed = -effect.stack * (program.addend(row) & 15)
+        if state.depth is not None:
+            state.depth += int(effect.pushes)
         if state.misalignment != UNKNOWN:
             state.misalignment = (state.misalignment + pushed) & 15

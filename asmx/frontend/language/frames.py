@@ -20,6 +20,8 @@ class Frame:
         self.body = body
         self.realigns = realigns
         self.slots: dict[Register, int] = {}
+        # Where the body has changed %rbp: how far it has pushed, by which the frame is found again.
+        self.depth: int | None = None
         size = aligned(body.locals_size, 8)
         for register in sorted(dict.fromkeys(body.saved), key=lambda each: each.kind):
             if register.kind == GENERAL:
@@ -70,6 +72,8 @@ class Frame:
         """What comes before a `ret` or a jump away; `resume` follows that, unless it is the last."""
         if not is_last:
             self.unwind("remember_state")
+        if self.depth is not None and not self.realigns:
+            self.emit("lea", Memory(RSP, self.size + self.depth), RBP)
         for register, offset in self.slots.items():
             self.emit("mov" if register.kind == GENERAL else "movups", Memory(RBP, offset), register)
         self.emit("leave")

@@ -104,8 +104,9 @@ class Expansion:
                 self.moves[REGISTERS["r11"]] = Argument(target, _POINTER, _POINTER)
                 target = REGISTERS["r11"]
         size = 8 * len(self.stacked) + convention.shadow_space
-        saved_at = self._realign(size) if self.misalignment == UNKNOWN else -1
-        padding = -(self.misalignment + size) % 16 if saved_at < 0 else 0
+        guard = self._red_zone()
+        saved_at = self._realign(size, guard) if self.misalignment == UNKNOWN else -1
+        padding = guard + -(self.misalignment + size) % 16 if saved_at < 0 else 0
         self._reserve(padding + (0 if self.stacked else convention.shadow_space))
         while self.stacked:
             self._push(self.stacked[-1])
@@ -124,11 +125,18 @@ class Expansion:
         elif size + padding:
             self.emit("add", Immediate(size + padding), RSP)
 
-    def _realign(self, size: int) -> int:
+    def _red_zone(self) -> int:
+        """How much below %rsp arguments are read from, which pushes must leave alone."""
+        sources = [each.source for each in self.transfer.arguments]
+        offsets = [int(each.addend) for each in sources if isinstance(each, Memory) and each.base is RSP]
+        return -(min([0, *offsets]) & -16)
+
+    def _realign(self, size: int, guard: int) -> int:
         """Aligns a stack of unknown depth, and returns where the old %rsp will be at the call."""
         origin = self._free_register()
         if origin is not None:
             self.emit("mov", RSP, origin)
+            self._reserve(guard)
             self.emit("and", Immediate(-16), RSP)
             for _ in range(1 if size % 16 else 2):
                 self.emit("push", origin)
@@ -173,11 +181,14 @@ class Expansion:
     def _push(self, argument: Argument) -> None:
         source = self._current(argument.source)
         is_converted = argument.given.size != argument.wanted.size
-        if (isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31) or (isinstance(source, Register) and source.kind == GENERAL and source.size == 8):
+        if (isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31) or (
+            isinstance(source, Register) and source.kind == GENERAL and source.size == 8
+        ):
             self.emit("push", source)
         elif (
             isinstance(source, Memory)
             and argument.given.size == 8
+            and not argument.is_far
             and not (argument.is_float and is_converted)
         ):
             self.emit("pushq", source)
@@ -274,6 +285,9 @@ class Expansion:
             return
         low = general(destination.number, 4)
         size = argument.given.size
+        if argument.is_far and isinstance(source, Memory):
+            self.emit("mov", Address(source, 0, True).in_table(), destination)
+            source = Memory(destination, source.addend)
         if isinstance(source, Address):
             self.emit(
                 "mov" if source.may_be_far else "lea",
@@ -298,6 +312,8 @@ class Expansion:
             isinstance(source, Register) and size == argument.wanted.size == 4
         ):
             self.emit(f"movs{_SUFFIXES[size]}q", source, destination)
+            if argument.wanted.size == 2 and argument.wanted.kind != SIGNED:
+                self.emit("movzwl", general(destination.number, 2), low)
         elif size < 4:
             self.emit(f"movz{_SUFFIXES[size]}l", source, low)
         elif source is not low or argument.wanted.size == 8 or argument.wanted is argument.given:

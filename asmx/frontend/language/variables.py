@@ -41,7 +41,11 @@ def place_variables(unit: AsmxUnit, body: Body, prototype: Prototype) -> None:
     defined: set[int] = {unit.symbols.name_of[label] for label in body.labels}
     parameters = body.signature.parameters
     if parameters is not None:
-        types = prototype.parameters if prototype.parameters is not None else _SCRIPT_PARAMETERS[: len(parameters)]
+        types = (
+            prototype.parameters
+            if prototype.parameters is not None
+            else _SCRIPT_PARAMETERS[: len(parameters)]
+        )
         registers = assign_registers(prototype.convention, [type.kind == FLOAT for type in types])
         above = _ABOVE_FRAME + prototype.convention.shadow_space
         function.parameters = []
@@ -59,7 +63,9 @@ def place_variables(unit: AsmxUnit, body: Body, prototype: Prototype) -> None:
             for local in statement.variables:
                 assert local.type is not None
                 type = unit.settler.type_of(local.type, item.row)
-                function.locals.append(_bind(unit, body, local, type, _allocate(body, type), item.row, defined))
+                function.locals.append(
+                    _bind(unit, body, local, type, _allocate(body, type), item.row, defined)
+                )
         except Problem as problem:
             unit.fail(item.row, problem)
 
@@ -73,7 +79,13 @@ def _allocate(body: Body, type: Type) -> int:
 
 
 def _bind(
-    unit: AsmxUnit, body: Body, parameter: nodes.Parameter, type: Type, offset: int, row: i64, defined: set[int]
+    unit: AsmxUnit,
+    body: Body,
+    parameter: nodes.Parameter,
+    type: Type,
+    offset: int,
+    row: i64,
+    defined: set[int],
 ) -> Variable:
     name = unit.scanner.value(row, parameter.name.slot)
     position = unit.scanner.position(row)

@@ -31,15 +31,25 @@ def warn_of_lost_registers(unit: AsmxUnit, body: Body, flow: Flow) -> None:
     for register in body.function.convention.callee_saved if flow.lost_at_exit else ():
         rows = [row for bits, row in flow.losses.items() if bits & register_bit(register) & flow.lost_at_exit]
         if rows:
-            message = f"`{unit.text(body.name)}` changes %{register.name}, which its caller expects it to keep"
-            hint = f"add `uses(%{register.name})` to the function" if body.function.framed else "save and restore it"
+            message = (
+                f"`{unit.text(body.name)}` changes %{register.name}, which its caller expects it to keep"
+            )
+            hint = (
+                f"add `uses(%{register.name})` to the function"
+                if body.function.framed
+                else "save and restore it"
+            )
             _warn(unit, min(rows), Problem(message, hint, register.name))
 
 
 def warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
     for row in flow.calls:
         misalignment = flow.misalignments.get(row, UNKNOWN)
-        if effects.of(row).control == flows.BARE_CALL and misalignment > 0 and unit.program.symbol(row) in unit.origins:
+        if (
+            effects.of(row).control == flows.BARE_CALL
+            and misalignment > 0
+            and unit.program.symbol(row) in unit.origins
+        ):
             name = unit.symbols.name(unit.program.symbol(row))
             message = f"the stack is {misalignment} bytes off 16-byte alignment at this call, which can crash `{name}`"
             _warn(unit, row, Problem(message, f"write `@call {name}(...)`, which aligns it"))
@@ -58,8 +68,15 @@ def warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
             given: list[Operand | None] = [argument.source for argument in transfer.arguments]
             if transfer.kind != SYSTEM_CALL:
                 target = transfer.target
-                given.insert(0, Immediate(_WRITE) if isinstance(target, Memory) and target.symbol == library_write else None)
-        elif effect.mnemonic == "syscall" or (effect.control == flows.BARE_CALL and program.symbol(row) == library_write):
+                given.insert(
+                    0,
+                    Immediate(_WRITE)
+                    if isinstance(target, Memory) and target.symbol == library_write
+                    else None,
+                )
+        elif effect.mnemonic == "syscall" or (
+            effect.control == flows.BARE_CALL and program.symbol(row) == library_write
+        ):
             known = _loaded_before(unit, effects, row, flow.first_row)
             number = known.get(register_bit(RAX)) if effect.mnemonic == "syscall" else Immediate(_WRITE)
             given = [number, None, known.get(register_bit(_RSI)), known.get(register_bit(_RDX))]
@@ -81,12 +98,16 @@ def _loaded_before(unit: AsmxUnit, effects: Effects, row: i64, first_row: i64) -
             source, destination = instruction.operands[:: -1 if instruction.intel else 1]
             if isinstance(destination, Register) and destination.size >= 4:
                 is_address = effect.mnemonic == "lea" and isinstance(source, Memory)
-                known[effect.writes] = Address(source, 0, False) if is_address and isinstance(source, Memory) else source
+                known[effect.writes] = (
+                    Address(source, 0, False) if is_address and isinstance(source, Memory) else source
+                )
         changed |= effect.writes
     return known
 
 
-def _check_write(unit: AsmxUnit, flow: Flow, row: i64, buffer: Operand | None, length: Operand | None) -> None:
+def _check_write(
+    unit: AsmxUnit, flow: Flow, row: i64, buffer: Operand | None, length: Operand | None
+) -> None:
     if not isinstance(buffer, Address) or not isinstance(length, Immediate) or length.symbol != 0:
         return
     memory = buffer.memory
@@ -98,4 +119,8 @@ def _check_write(unit: AsmxUnit, flow: Flow, row: i64, buffer: Operand | None, l
             type, name, offset = local.type, local.name, memory.addend - local.offset
     if type is not None and 0 <= offset < type.size < offset + length.addend:
         message = f"this writes {length.addend} bytes, but `{name}` has only {type.size - offset}"
-        _warn(unit, row, Problem(message + (" from there" if offset else ""), f"use `len({name})` or `sizeof({name})`"))
+        _warn(
+            unit,
+            row,
+            Problem(message + (" from there" if offset else ""), f"use `len({name})` or `sizeof({name})`"),
+        )
