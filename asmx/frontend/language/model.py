@@ -59,6 +59,16 @@ class Data(Definition):
         self.types: list[Type] = []
 
 
+class Block(Item):
+    """A `@label` block, whose statements are the rows from `first` up to `end`."""
+
+    def __init__(self, name: i64, row: i64, first: i64, end: i64) -> None:
+        super().__init__(row, TEXT)
+        self.name = name
+        self.first = first
+        self.end = end
+
+
 class Prototype:
     """`parameters` is None where the function has no list, so that any call fits."""
 
@@ -86,7 +96,7 @@ class Body(Routine):
         super().__init__(name, row, signature, symbol)
         self.intel = intel
         self.is_main = False
-        self.is_script = False
+        self.blocks: list[Body] = []  # its copies of the `@label` blocks that it runs
         self.function = Function(symbol, "naked" not in signature.attributes)
         self.runs = vec[i64]()
         self.labels = vec[i64]()  # symbols

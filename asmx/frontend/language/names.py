@@ -8,7 +8,7 @@ from asmx.diagnostics import Problem, suggest
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import type_named
 from asmx.frontend.language.definitions import Settler
-from asmx.frontend.language.model import Body, Definition
+from asmx.frontend.language.model import Block, Body, Definition
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.frontend.unit import Unit
@@ -46,6 +46,9 @@ class AsmxUnit(Unit):
         if isinstance(detail, Definition):
             self.settler.settle(detail)
             return
+        if isinstance(detail, Block):
+            message = f"`{self.text(name)}` is a `@label` block, which only an Intel jump can reach"
+            raise Problem(message, "", self.text(name))
         if self.look_up_numbered(name, row):
             return
         text = self.text(name)

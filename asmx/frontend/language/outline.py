@@ -16,6 +16,7 @@ from asmx.frontend.language.model import (
     SECTION_NAMES,
     TEXT,
     Alignment,
+    Block,
     Body,
     Constant,
     Data,
@@ -42,6 +43,7 @@ class Outline:
         self.items: list[Item] = []
         self.definitions: list[Definition] = []
         self.routines: list[Routine] = []
+        self.blocks: list[Block] = []
         self.macros: dict[str, Macro] = {}
         self.body: Body | None = None
         self._section: i64 = TEXT
@@ -53,9 +55,23 @@ class Outline:
         self._imported: list[tuple[int, int]] = []
 
     def read(self, first: i64, end: i64) -> None:
+        self._enter_file(first, end, first)
+        self._read_spans()
+
+    def read_into(self, body: Body, first: i64, end: i64, use: i64) -> None:
+        """Reads rows as more statements of an Intel body."""
+        self.body = body
+        self.unit.intel = True
+        self.unit.scope.enter()
+        self.expander.push(first, end, use)
+        self._read_spans()
+        self.unit.scope.leave()
+        self.unit.intel = False
+        self.body = None
+
+    def _read_spans(self) -> None:
         unit = self.unit
         spans = self.expander.spans
-        self._enter_file(first, end, first)
         while spans:
             span = spans[-1]
             body = self.body
@@ -229,6 +245,8 @@ class Outline:
         unit = self.unit
         if self._openings:
             self._require_closed(row)
+        if self.body is not None:
+            raise Problem("a function cannot be inside a `@label` block")
         signature = unit.statement(row)
         assert isinstance(signature, nodes.Signature)
         name = unit.scanner.value(row, signature.name.slot)
@@ -247,6 +265,13 @@ class Outline:
         self.items.append(body)
         self.routines.append(body)
         unit.scope.enter()
+
+    def label_block(self, row: i64, span: Span) -> None:
+        name = name_in(self.unit, arguments_of(self.unit, row)[0], row)
+        opening, closing = self.block(span)
+        block = Block(name, row, opening + 1, closing)
+        if self._define(name, row, sorts.PENDING, 0, block):
+            self.blocks.append(block)
 
     def extern(self, row: i64, span: Span) -> None:
         unit = self.unit
@@ -396,6 +421,7 @@ class Outline:
 _HANDLERS: Final[dict[str, Callable[[Outline, int, Span], None]]] = {
     "@fn": Outline.function,
     "@function": Outline.function,
+    "@label": Outline.label_block,
     "@extern": Outline.extern,
     "@section": Outline.section,
     "@align": Outline.align,

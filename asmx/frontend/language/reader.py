@@ -17,7 +17,9 @@ from asmx.frontend.syntax import nodes, shapes, tokens
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.ir.program import BYTES, Program, Template
 from asmx.ir.sources import Source
+from asmx.ir.symbols import TEMPORARY
 from asmx.isa.conventions import SYSTEM_V, WIN64
+from asmx.isa.instruction import Instruction, Memory
 
 
 def read_asmx(program: Program, source: Source, options: SourceOptions) -> None:
@@ -30,8 +32,27 @@ def read_asmx(program: Program, source: Source, options: SourceOptions) -> None:
     outline.mark_included(source.name)
     first, end = unit.scan(source)
     outline.read(first, end)
+    if outline.blocks or any(body.intel for body in unit.bodies.values()):
+        _read_scripts(unit, outline)
     _Reader(unit).lower(outline)
     program.warnings += unit.report.warnings
+
+
+def _read_scripts(unit: AsmxUnit, outline: Outline) -> None:
+    from asmx.frontend.language.script_signs import free_names, may_be_script_form
+
+    names = free_names(unit)
+    lists = [body.signature.parameters or [] for body in unit.bodies.values()]
+    is_c_like = any(parameter.type is None for parameters in lists for parameter in parameters)
+    if (
+        outline.blocks
+        or names
+        or is_c_like
+        or any(may_be_script_form(unit, each) for each in unit.shapes.all)
+    ):
+        from asmx.frontend.language.scripts import rewrite_scripts
+
+        rewrite_scripts(outline, names)
 
 
 class _Reader:
@@ -104,6 +125,23 @@ class _Reader:
         unit.body = body
         unit.intel = body.intel
         scope.enter()
+        self._bind_names(body)
+        if body.declarations or prototype is not None:
+            place_variables(unit, body, prototype if isinstance(prototype, Prototype) else Prototype())
+        function.first_row = len(program)
+        unit.add_label(body.symbol, unit.scanner.position(body.row))
+        self._lower_runs(body, body)
+        if body.blocks:
+            self._lower_blocks(body)
+        function.end_row = len(program)
+        program.functions.append(function)
+        scope.leave()
+        unit.body = None
+        unit.intel = False
+
+    def _bind_names(self, body: Body) -> None:
+        unit = self.unit
+        scope = unit.scope
         first_label = body.labels[0] if len(body.labels) > 0 else 0
         for label in body.labels:
             name = i64(unit.symbols.name_of[label])
@@ -114,20 +152,26 @@ class _Reader:
         for constant in body.declarations:
             if isinstance(constant, Constant):
                 scope.bind(constant.name, unit.scanner.position(constant.row), sorts.PENDING, 0, 0, constant)
-        if body.declarations or prototype is not None:
-            place_variables(unit, body, prototype if isinstance(prototype, Prototype) else Prototype())
-        function.first_row = len(program)
-        unit.add_label(body.symbol, unit.scanner.position(body.row))
+
+    def _lower_blocks(self, function: Body) -> None:
+        """They lie before the function's closing brace, and each has names of its own."""
+        unit = self.unit
+        end = unit.symbols.add(0, TEMPORARY, function.closing)
+        unit.program.add_instruction(Instruction("jmp", [Memory(None, 0, end)]), function.closing)
+        for block in function.blocks:
+            unit.scope.leave()
+            unit.scope.enter()
+            self._bind_names(block)
+            unit.add_label(block.symbol, unit.scanner.position(block.row))
+            self._lower_runs(function, block)
+        unit.add_label(end, function.closing)
+
+    def _lower_runs(self, function: Body, body: Body) -> None:
         labels: i64 = 0
         for at in range(0, len(body.runs), 2):
-            labels = self._lower_run(body, body.runs[at], body.runs[at + 1], labels)
-        function.end_row = len(program)
-        program.functions.append(function)
-        scope.leave()
-        unit.body = None
-        unit.intel = False
+            labels = self._lower_run(function, body, body.runs[at], body.runs[at + 1], labels)
 
-    def _lower_run(self, body: Body, row: i64, end: i64, labels: i64) -> i64:
+    def _lower_run(self, function: Body, body: Body, row: i64, end: i64, labels: i64) -> i64:
         unit = self.unit
         scanner = unit.scanner
         intel = body.intel
@@ -141,7 +185,7 @@ class _Reader:
                     unit.add_label(body.labels[labels], scanner.position(row))
                     labels += 1
                 else:
-                    self._lower_other(body, shape, row)
+                    self._lower_other(function, shape, row)
             except Problem as problem:
                 unit.fail(row, problem)
             row += 1
