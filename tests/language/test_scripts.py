@@ -91,3 +91,12 @@ def test_refusals(statement, message):
 def test_real_instructions_keep_their_meaning():
     source = "@function pub f(n: i64) -> i64 { @mov $rax, $rsp; @push $ax; @sub $rax, $rsp; @add $rax, n }"
     assert asmx.jit(source + "\n@function g { @pop }").f(40) == 42
+
+
+def test_imported_and_nested_blocks_print_in_order_with_libc(tmp_path):
+    (tmp_path / "a.asmx").write_text('@label a { @push "a"; @system 3 }\n@function main { @ud2 }')
+    source = """@include libc
+      @import "a.asmx" as a;
+      @function main { @label b { @call printf("b"); @goto a }
+        @goto b; @push true; @system 3; @call printf("c"); @system 1 }"""
+    assert run(source, tmp_path, include_directories=[str(tmp_path)]) == (0, "ba1c", "")

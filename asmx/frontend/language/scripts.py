@@ -51,8 +51,8 @@ class _Scripts:
         unreached = dict.fromkeys(self.originals)
         for function in functions:
             self._plan_function(function, unreached if function is functions[-1] else {})
-            for name in self.copies:
-                unreached.pop(name, None)
+            for reached in self.copies:
+                unreached.pop(reached, None)
         if not self.edits:
             return
         self._read_runtime()
