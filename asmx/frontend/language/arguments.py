@@ -29,8 +29,8 @@ _U64: Final = SCALARS["u64"]
 _C_LIBRARIES: Final = ("c", "m")
 # Those of the C library's variadic functions that have no `printf` or `scanf` in their names.
 _VARIADIC: Final = frozenset(
-    "open open64 openat openat64 fcntl fcntl64 ioctl prctl ptrace syscall syslog execl execle execlp err errx "  # noqa: SIM905
-    "warn warnx error error_at_line strfmon clone mremap sem_open mq_open semctl makecontext".split()
+    "open open64 openat openat64 fcntl fcntl64 ioctl prctl ptrace syscall syslog execl execle execlp "  # noqa: SIM905
+    "err errx warn warnx error error_at_line strfmon clone mremap sem_open mq_open semctl makecontext".split()
 )
 
 

@@ -16,7 +16,9 @@ from asmx.isa.registers import (
     GENERAL,
     HIGH_BYTE,
     RAX,
+    RBP,
     REGISTERS,
+    RIP,
     RSP,
     VECTOR,
     Operand,
@@ -99,10 +101,12 @@ class Expansion:
         target = transfer.target
         assert target is not None
         floats = [register for register in self.moves if register.kind == VECTOR]
-        if transfer.is_indirect:
-            if isinstance(target, Memory) or target in _SYSTEM_V_SCRATCH or target is RSP:
-                self.moves[REGISTERS["r11"]] = Argument(target, _POINTER, _POINTER)
-                target = REGISTERS["r11"]
+        # The expansion changes neither %rbp nor %rip, so a pointer in a variable is called where it is.
+        is_stable = isinstance(target, Memory) and target.base in (RBP, RIP) and target.index is None
+        is_at_risk = isinstance(target, Memory) or target in _SYSTEM_V_SCRATCH or target is RSP
+        if transfer.is_indirect and is_at_risk and not is_stable:
+            self.moves[REGISTERS["r11"]] = Argument(target, _POINTER, _POINTER)
+            target = REGISTERS["r11"]
         size = 8 * len(self.stacked) + convention.shadow_space
         guard = self._red_zone()
         saved_at = self._realign(size, guard) if self.misalignment == UNKNOWN else -1

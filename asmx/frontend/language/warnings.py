@@ -51,7 +51,9 @@ def warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> No
             and unit.program.symbol(row) in unit.origins
         ):
             name = unit.symbols.name(unit.program.symbol(row))
-            message = f"the stack is {misalignment} bytes off 16-byte alignment at this call, which can crash `{name}`"
+            message = (
+                f"the stack is {misalignment} bytes off 16-byte alignment here, which can crash `{name}`"
+            )
             _warn(unit, row, Problem(message, f"write `@call {name}(...)`, which aligns it"))
 
 
