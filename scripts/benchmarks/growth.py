@@ -40,7 +40,7 @@ CASES = [
     ("--verify", ".asmx", programs.ordinary, 5_000, "--verify"),
     ("Brainfuck", ".b", programs.brainfuck, 2_000, "--release"),
 ]
-# GNU as takes quadratic time on this one.
+# GNU as takes quadratic time on this one, which would be minutes.
 _WITHOUT_PEER = [programs.gas_jump_chain]
 
 
