@@ -15,7 +15,7 @@ async def main() -> None:
     async with debugging("ripples.asmx") as user:
         await user.answer("p", "canvas 16x16")
         await user.break_at(37)
-        await user.press(*"c" * 13, *"nnnnnsssssssssssss")
+        await user.press(*"c" * 15, *"nnnnnsssssssssssss")
         await user.pilot.pause()
         (ROOT / "docs/debugger.svg").write_text(user.app.export_screenshot(title="asmx ripples.asmx --debug"))
 

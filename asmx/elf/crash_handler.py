@@ -16,7 +16,8 @@ _ENTRY_OFFSET: Final = 1
 _JUMP_SIZE: Final = 5
 _PACKAGE_PARENT: Final = resource_path(os.pardir)
 _SETTINGS: Final = (
-    "debug", "pie", "definitions", "include_directories", "libraries", "library_directories", "tape_size", "eof",
+    "debug", "pie", "definitions", "include_directories", "libraries", "library_directories",
+    "tape_size", "eof",
 )  # fmt: skip
 
 

@@ -23,6 +23,7 @@ class User:
             await self.pilot.pause(0)
             if wait:
                 await self.until(lambda: not self.app.waiting)
+        await self.pilot.pause()
 
     async def answer(self, key, text, wait=True):
         await self.press(key, wait=wait)

@@ -40,6 +40,7 @@ class SourcePane(Pane):
             shown = lines[index][start : start + room]
             text = colours.highlight(shown if column >= 0 else shown.expandtabs(4), extension)
             if column >= 0:
+                text = text.copy()
                 text.stylize("reverse", column - start, column - start + 1)
             gutter = _gutter(line in self.session.marked_lines, is_current)
             row = Text.assemble(gutter, (f"{line.number:{digits}} ", colours.DIM), text)

@@ -1,6 +1,7 @@
 """The colours of the interface, and of source text."""
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from rich.text import Text
@@ -33,7 +34,8 @@ _LABEL: Final = (r"^\s*[\w.$]+:(?!:)", YELLOW)
 _REGISTER: Final = (r"%\w+|\$?\b(?:[re][a-d]x|[re][sd]i|[re][sb]p|r[0-9]+[dwb]?|[xyz]mm[0-9]+)\b", CYAN)
 _KEYWORDS: Final = "fn|function|section|include|local|const|struct|macro|repeat|if|else|extern|label|align"
 _ASMX: Final = [
-    _STRING, (r"(?<!\S);.*|;;.*|/\*.*?(?:\*/|$)", DIM), (rf"@(?:{_KEYWORDS})\b|\b(?:pub|naked|uses)\b", PURPLE),
+    _STRING, (r"(?<!\S);.*|;;.*|/\*.*?(?:\*/|$)", DIM),
+    (rf"@(?:{_KEYWORDS})\b|\b(?:pub|naked|uses)\b", PURPLE),
     (r"@[\w.]+", BLUE), _LABEL, _REGISTER, _NUMBER, (r"\b(?:[uif](?:8|16|32|64)|ptr|str)\b", PURPLE),
 ]  # fmt: skip
 _GAS: Final = [_STRING, (r"#.*", DIM), _LABEL, (r"^\s*\.\w+", PURPLE), (r"^\s*\w+", BLUE), _REGISTER, _NUMBER]
@@ -51,7 +53,9 @@ _VVMC: Final = [
 _RULES: Final = {"asmx": _ASMX, "s": _GAS, "b": _BRAINFUCK, "bf": _BRAINFUCK, "vvmc": _VVMC}
 
 
+@lru_cache(maxsize=1024)
 def highlight(line: str, extension: str) -> Text:
+    """The result is shared, so copy it to change it."""
     rules = _RULES.get(extension.lower(), _ASMX)
     text = Text(printable(line))
     for found in re.finditer("|".join(f"({pattern})" for pattern, _ in rules), text.plain):

@@ -1,16 +1,21 @@
 """What all panes share. A pane makes only the rows that are in view, so a program's size costs nothing."""
 
+from itertools import zip_longest
 from typing import ClassVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from asmx.debugger.core import CRASHED
 from asmx.debugger.interface import colours
 from asmx.debugger.session import Session
+
+_PLAIN = Style(color=colours.TEXT, bgcolor=colours.BACKGROUND)
 
 
 class Pane(Widget, can_focus=True):
@@ -27,7 +32,8 @@ class Pane(Widget, can_focus=True):
         self.session = session
         self.cursor = 0
         self.first = 0
-        self._rows: list[Text] = []
+        self._keys: list[tuple[object, ...]] = []
+        self._strips: dict[tuple[object, ...], Strip] = {}
         self._subject = ""
 
     def rows(self, width: int, height: int) -> list[Text]:
@@ -45,9 +51,17 @@ class Pane(Widget, can_focus=True):
             return
         with self.session.lock:
             rows = self.rows(self.size.width, self.size.height)
-        before, self._rows = self._rows, rows
-        if [(row, row.style) for row in rows] != [(row, row.style) for row in before]:
-            self.refresh()
+        for row in rows:
+            row.truncate(self.size.width, overflow="ellipsis")
+        # Most rows only move, or stay, from one step to the next.
+        keys = [(row.plain, row.style, self.size.width, *row.spans) for row in rows]
+        known, self._strips = self._strips, {}
+        for key, row in zip(keys, rows, strict=True):
+            self._strips[key] = known.get(key) or self._strip(row)
+        for y, (old, new) in enumerate(zip_longest(self._keys, keys)):
+            if old != new:
+                self.refresh(Region(0, y, self.size.width, 1))
+        self._keys = keys
 
     def describe(self, subject: str) -> None:
         if subject != self._subject:
@@ -55,8 +69,10 @@ class Pane(Widget, can_focus=True):
             self.border_subtitle = Text(subject)
 
     def render_line(self, y: int) -> Strip:
-        row = self._rows[y] if y < len(self._rows) else Text()
-        style = self.rich_style + self.app.console.get_style(row.style or "none")
+        return self._strips[self._keys[y]] if y < len(self._keys) else Strip.blank(self.size.width, _PLAIN)
+
+    def _strip(self, row: Text) -> Strip:
+        style = _PLAIN + self.app.console.get_style(row.style or "none")
         return (
             Strip(row.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)
         )
@@ -91,6 +107,9 @@ class Pane(Widget, can_focus=True):
         self.action_move(-3)
 
     def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
         self.redraw()
 
     def watch_has_focus(self, has_focus: bool) -> None:

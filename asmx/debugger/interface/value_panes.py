@@ -36,8 +36,10 @@ class RegisterPane(_ComparingPane):
                 (f"{register.name:{name_width}} " + "  " * (register.size == 1), colours.CYAN),
                 ("0" * (2 * register.size - len(digits)), colours.DIM),
                 (digits, colours.CHANGED if register.value != old.value else ""),
-                (" " + printable(register.note), colours.GREEN),
             )
+            note = printable(register.note)
+            if len(row) + min(len(note), 8) < width:
+                row.append(" " + note, colours.GREEN)
             rows.append(row)
         flags = Text()
         for name, is_set in self.now.flags.items():
@@ -80,6 +82,8 @@ class VectorPane(_ComparingPane):
                 row = Text.assemble((f"{name if start == 0 else '':5}", colours.CYAN))
                 for at in range(start, min(start + per_row * size, len(data)), size):
                     value = show(data[at : at + size], self.lane)
+                    if len(value) > lane_width:  # a float with an exponent
+                        value = f"{float(value):.5g}"
                     row.append(" " * max(lane_width + 1 - len(value), 1))
                     row.append(value, colours.CHANGED if data[at : at + size] != old[at : at + size] else "")
                 rows.append(row)

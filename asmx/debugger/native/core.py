@@ -115,7 +115,7 @@ class NativeCore:
     def _stack_note(self, value: int, regions: list[Region]) -> str:
         call = self._map.call_before(value)
         if call is not None and call.line is not None:
-            return f"back to line {call.line.number}"
+            return f"→ line {call.line.number}"
         return self._meaning(value, regions) if value > 9 else ""
 
     def addresses_of(self, line: Line) -> list[int]:

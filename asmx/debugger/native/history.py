@@ -125,7 +125,7 @@ class History:
         return next((each for each in reversed(self.changes) if self._is_own(each.registers["rip"])), None)
 
     def spell_out_run(self, is_cancelled: Callable[[], bool]) -> bool:
-        """Replaces the last change, a run, with its steps. The process ends up as it was either way."""
+        """Replaces the last change, a run, with its steps. The process ends up as it was."""
         end = self.checkpoint(STEP)
         if end is None:
             return False
@@ -143,20 +143,20 @@ class History:
     def _repeat_until(self, end: Change, is_cancelled: Callable[[], bool]) -> bool:
         tracee = self._tracee
         goal = _visible(end.registers)
-        library_call: Change | None = None
+        stretch: Change | None = None  # a library call or a `rep`, which is undone as one step
         for _ in range(MAX_REPEATED_STEPS):
             registers = tracee.registers()
             arrived = _visible(registers) == goal and self._is_like(end)
             is_own = self._is_own(registers["rip"])
-            if library_call is not None and (is_own or arrived):
-                self.add_since(library_call)
-                library_call = None
+            if stretch is not None and (arrived or (is_own and registers["rip"] != stretch.registers["rip"])):
+                self.add_since(stretch)
+                stretch = None
             anatomy = Anatomy(tracee.read(registers["rip"], MAX_LENGTH))
             if arrived or anatomy.is_system_call or is_cancelled():
                 return arrived
-            if not is_own:
-                library_call = library_call or self.checkpoint(STEP)
-            event = self.step(registers, anatomy) if is_own else tracee.step()
+            if not is_own or anatomy.repeats:
+                stretch = stretch or self.checkpoint(STEP)
+            event = tracee.step() if stretch else self.step(registers, anatomy)
             if event.kind not in (STEPPED, INTERRUPTED):
                 break
         return False
@@ -170,7 +170,7 @@ def _visible(registers: dict[str, int]) -> list[int]:
 
 
 def _differences(before: Change, after: Change) -> list[tuple[int, bytes]]:
-    """The pages of `before` that changed. Without a system call only the stack can grow, and it grows down."""
+    """The pages of `before` that changed. Without a system call only the stack grows, downwards."""
     by_end = {address + len(data): data for address, data in before.memory}
     pages = []
     for address, new in after.memory:

@@ -21,8 +21,8 @@ from asmx.elf.crash_handler import CrashHandler
 from asmx.options import Options
 
 _CONTEXT_REGISTERS: Final = (
-    "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp",
-    "rip",
+    "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "rdi", "rsi", "rbp", "rbx", "rdx", "rax",
+    "rcx", "rsp", "rip",
 )  # fmt: skip
 # What the handler wrote to standard input: the siginfo_t, the registers, and then pages.
 _REGISTERS_OFFSET: Final = 128

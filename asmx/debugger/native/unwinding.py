@@ -10,8 +10,8 @@ from asmx.debugger.native.code_map import CodeMap, Row
 from asmx.debugger.native.regions import PAGE, region_at
 
 _DWARF_REGISTERS: Final = (
-    "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
-    "rip",
+    "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13",
+    "r14", "r15", "rip",
 )  # fmt: skip
 _MAX_FRAMES: Final = 64
 _INDEX_HEADER: Final = b"\x01\x1b\x03\x3b"  # pairs of 32-bit offsets from the index, as linkers write it

@@ -1,0 +1,38 @@
+"""A crash under `asmx FILE`."""
+
+import runpy
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from asmx.resources import read_resource
+
+CRASHES = [
+    ("@mov %rax, main(%rip)", "SIGSEGV", "read-only"),
+    ('@call printf("%s", 5)', "SIGSEGV", "inside libc"),
+    ("@call main", "SIGSEGV", "stack overflow"),
+    ("@xor %ecx, %ecx; @div %ecx", "SIGFPE", "division by zero"),
+    ("@call abort()", "SIGABRT", "aborted"),
+    ("@ud2", "SIGILL", "undefined"),
+]
+
+
+@pytest.mark.parametrize(("statement", "name", "words"), CRASHES)
+def test_one_line_and_death_by_the_signal(tmp_path, statement, name, words):
+    text = f'@include libc\n@fn main {{ @syscall(1, 1, "hi", 2)\n{statement}\n}}\n'
+    (tmp_path / "a.asmx").write_text(text.replace('"hi", 2', '"", 0') if "main" in statement else text)
+    done = subprocess.run(["asmx", "a.asmx"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == -signal.Signals[name]
+    assert done.stdout == ("" if "main" in statement else "hi")
+    [line] = done.stderr.splitlines()
+    # The stack may give out in the call, or in making the frame.
+    assert line.startswith(("a.asmx:3: ", "a.asmx:2: ") if words == "stack overflow" else "a.asmx:3: ")
+    assert name in line
+    assert words in line
+
+
+def test_the_shipped_handler_is_its_source_assembled():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/generate_crash_handler.py"))
+    assert read_resource("runtime/crash.txt").decode() == script["generated_text"]()
