@@ -11,7 +11,13 @@ from asmx.frontend.syntax.tokens import TERMINAL_MASK, TERMINALS
 from asmx.frontend.unit import Unit
 
 _OPERATORS: Final = [TERMINALS.index(name) for name in ("OPERATOR", "SIGN", "STAR", "AMPERSAND")]
-_NOT_IN_A_NUMBER: Final = (tokens.REGISTER, tokens.OPEN_ADDRESS, tokens.COLON, tokens.DECORATOR, TERMINALS.index("_OPEN_BRACKET"))
+_NOT_IN_A_NUMBER: Final = (
+    tokens.REGISTER,
+    tokens.OPEN_ADDRESS,
+    tokens.COLON,
+    tokens.DECORATOR,
+    TERMINALS.index("_OPEN_BRACKET"),
+)
 _OPENING: Final = (tokens.OPEN, tokens.OPEN_ADDRESS)
 # Each parameter has two holes: as it is, and after a `$`, which an argument may have brought itself.
 # Hole 0 makes the names that the body defines private.

@@ -119,7 +119,7 @@ class Sections:
                 symbol, number = self.pooled(value.text + b"\0", 1, position), 0
             else:
                 symbol, number = value.symbol, field_number(value)
-            if value.name != 0 and not value.addressed and is_scalar(unit.scope.sort[value.name]):
+            if value.name != 0 and not value.addressed and is_scalar(i64(unit.scope.sort[value.name])):
                 name = unit.text(value.name)
                 raise Problem(f"the value of `{name}` is not a constant", f"its address is `&{name}`", name)
         if self._datum_templates[type.size] < 0:
@@ -130,7 +130,11 @@ class Sections:
 
     def pooled(self, data: bytes, alignment: int, position: i64) -> i64:
         """The label of a constant that `add_pool` will put after the read-only variables."""
-        symbol, known, first = self._pool.get(data) or (self.unit.symbols.add(0, TEMPORARY, position), 1, position)
+        symbol, known, first = self._pool.get(data) or (
+            self.unit.symbols.add(0, TEMPORARY, position),
+            1,
+            position,
+        )
         self._pool[data] = (symbol, max(alignment, known), first)
         return symbol
 

@@ -51,7 +51,9 @@ class Settler:
                     continue
                 cycle = [unit.text(each.name) for each in stack[stack.index(needs.definition) :]]
                 path = " -> ".join([*cycle[-8:], cycle[0]])
-                self._poison(top, Problem(f"`{cycle[-1]}` is defined in terms of itself: {path}", "", cycle[0]))
+                self._poison(
+                    top, Problem(f"`{cycle[-1]}` is defined in terms of itself: {path}", "", cycle[0])
+                )
             except Problem as problem:
                 self._poison(top, problem)
             stack.pop().is_active = False
@@ -66,7 +68,9 @@ class Settler:
         if isinstance(definition, Data):
             type = self._data_type(definition)
             unit.symbols.types[definition.symbol] = type
-            unit.scope.set(definition.name, sorts.variable_sort(sorts.STATIC, type), definition.symbol, 0, type)
+            unit.scope.set(
+                definition.name, sorts.variable_sort(sorts.STATIC, type), definition.symbol, 0, type
+            )
         elif isinstance(definition, Constant):
             value = evaluate(unit, arguments_of(unit, definition.row)[1], definition.row)
             define_constant(unit, definition.name, value)
@@ -130,9 +134,13 @@ class Settler:
         type = self._scalars.get(number) or type_named(unit, number, row)
         if type is None:
             text = unit.text(number)
-            structs = [detail.name for detail in unit.scope.details if isinstance(detail, Type) and detail.members]
+            structs = [
+                detail.name for detail in unit.scope.details if isinstance(detail, Type) and detail.members
+            ]
             hint = suggest(text, [*SCALARS, "str", "embed", *structs])
-            raise Problem(f"`{text}` is not a type", hint or f"the types are {', '.join(SCALARS)} and structs", text)
+            raise Problem(
+                f"`{text}` is not a type", hint or f"the types are {', '.join(SCALARS)} and structs", text
+            )
         if type.is_scalar:
             self._scalars[number] = type
         for expression in reversed(name.lengths):
