@@ -1,6 +1,7 @@
 """Saves the debugger, as it really looks part way through a program, to docs/debugger.svg."""
 
 import asyncio
+import re
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -17,7 +18,9 @@ async def main() -> None:
         await user.break_at(37)
         await user.press(*"c" * 15, *"nnnnnsssssssssssss")
         await user.pilot.pause()
-        (ROOT / "docs/debugger.svg").write_text(user.app.export_screenshot(title="asmx ripples.asmx --debug"))
+        picture = user.app.export_screenshot(title="asmx ripples.asmx --debug")
+    # The reader's own monospaced font will do, and fetches nothing.
+    (ROOT / "docs/debugger.svg").write_text(re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL))
 
 
 if __name__ == "__main__":
