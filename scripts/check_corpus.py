@@ -7,9 +7,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from asmx.frontend.load import load_file
-
 from asmx.backends.x86_64.assembler import assemble
+from asmx.frontend.load import load_file
 from tests.support.object_comparison import gas_object, section_bytes
 
 

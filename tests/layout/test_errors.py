@@ -1,10 +1,10 @@
 """What cannot be laid out is an error at its line."""
 
 import pytest
-from asmx.frontend.load import load_text
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.diagnostics import AsmxError
+from asmx.frontend.load import load_text
 
 FAULTS = [
     ("1: .skip 127\nloop 1b", 2, "-129 bytes away"),

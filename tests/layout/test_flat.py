@@ -3,10 +3,10 @@
 import subprocess
 
 import pytest
-from asmx.frontend.load import load_text
 
 from asmx.backends.x86_64.flat import flat_bytes
 from asmx.diagnostics import AsmxError
+from asmx.frontend.load import load_text
 from tests.support.object_comparison import gas_object
 
 

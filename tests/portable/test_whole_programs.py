@@ -196,6 +196,7 @@ def test_llvm_runs_in_this_process_with_arguments():
     script = f"""
 import runpy, sys
 from asmx.backends.llvm.running import run
+sys.path[:] = {sys.path!r}
 run([runpy.run_path({__file__!r})["everything"]()[0]], sys.argv[1:])
 """
     command = [sys.executable, "-c", script, "name"]

@@ -131,7 +131,9 @@ class _Listing:
                 self._show_data(offset, self._end(row), kind == ALIGN and following != _NO_ROW)
             elif expanded or (following == _NO_ROW and self.text is not None):
                 self._show_offset(offset)
-                self._end_line(_shown(self.assembly.symbol_text(self.program.symbol(row)) + ":") if expanded else b"")
+                self._end_line(
+                    _shown(self.assembly.symbol_text(self.program.symbol(row)) + ":") if expanded else b""
+                )
             row = following
         if self.text is not None:
             self._end_line()
@@ -175,7 +177,9 @@ class _Listing:
             parts += [int(program.symbol(row, field)), int(program.addend(row, field))]
         key = tuple(parts)
         if key not in self._spellings:
-            self._spellings[key] = _shown(format_instruction(program.instruction(row), self.assembly.symbol_text))
+            self._spellings[key] = _shown(
+                format_instruction(program.instruction(row), self.assembly.symbol_text)
+            )
         return self._spellings[key]
 
     def _enter(self, row: i64) -> i64:
