@@ -1,5 +1,6 @@
 """Stepping back must give exactly what was seen on the way there."""
 
+import os
 from contextlib import contextmanager
 
 import pytest
@@ -115,3 +116,17 @@ def test_a_return_to_nowhere_stops_on_its_line(tmp_path):
     with started(tmp_path / "a.asmx", "@fn naked main {\n@push $65\n@ret\n}\n") as core:
         assert "0x41, where there is no code" in core.resume().message
         assert core.state().line.number == 3
+
+
+def test_a_run_can_be_repeated_on_another_processor(tmp_path):
+    path = tmp_path / "a.asmx"
+    with started(path, "@include libc\n@fn main {\n@call getpid()\n@nop\n@nop\n@nop\n}\n") as core:
+        break_at(core, path, 4)
+        core.resume()
+        process, processors = core.register("eax").value, os.sched_getaffinity(0)
+        os.sched_setaffinity(process, {min(processors)})
+        break_at(core, path, 6)
+        core.resume()
+        os.sched_setaffinity(process, {max(processors)})
+        assert core.step_back().message == ""
+        assert core.state().line.number == 5

@@ -54,7 +54,7 @@ class Pane(Widget, can_focus=True):
         for row in rows:
             row.truncate(self.size.width, overflow="ellipsis")
         # Most rows only move, or stay, from one step to the next.
-        keys = [(row.plain, row.style, self.size.width, *row.spans) for row in rows]
+        keys: list[tuple[object, ...]] = [(row.plain, row.style, self.size.width, *row.spans) for row in rows]
         known, self._strips = self._strips, {}
         for key, row in zip(keys, rows, strict=True):
             self._strips[key] = known.get(key) or self._strip(row)

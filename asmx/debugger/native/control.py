@@ -31,6 +31,7 @@ _STEPS_THROUGH_LIBRARY: Final = 20_000
 # A run pays for checkpoints until they add up to this much: some tens of milliseconds.
 _CHECKPOINT_BUDGET: Final = MAX_CHECKPOINT
 _CHECKPOINT_OVERHEAD: Final = 1 << 18
+_NOT_REPEATED: Final = f"the run took over {MAX_REPEATED_STEPS:,} steps, or depended on the time or on chance"
 _AFTER_SYSTEM_CALL: Final = "a system call came before this, and the kernel cannot undo it"
 _AFTER_LIBRARY: Final = "a library call came before this, and its system calls cannot be undone"
 
@@ -92,16 +93,14 @@ class Control:
         if self._pausing.is_set():
             return Stop()
         if goal is None and not is_exact:
-            raise Problem(f"cannot step back: over {MAX_REPEATED_STEPS:,} steps ran at full speed")
+            raise Problem(f"cannot step back: {_NOT_REPEATED}")
         if goal is None:
             raise Problem(f"cannot step back: {history.barrier}")
         self._tracee.signals.pop(self._tracee.thread, None)
         while (change := history.undo()) is not goal and change.kind != EDIT:
             pass
         if not is_exact:
-            return Stop(
-                PAUSED, f"went back to where the run began: it took over {MAX_REPEATED_STEPS:,} steps"
-            )
+            return Stop(PAUSED, f"went back to where the run began: {_NOT_REPEATED}")
         return Stop(PAUSED, "undid an edit" if change.kind == EDIT else "")
 
     def before_edit(self, spans: list[tuple[int, int]]) -> None:

@@ -162,7 +162,14 @@ class History:
         return False
 
     def _is_like(self, end: Change) -> bool:
-        return all(self._tracee.read(address, len(data)) == data for address, data in end.memory)
+        """Memory that the kernel changes as it pleases does not count."""
+        ignored, size = ptrace.scheduling_area(self._tracee.thread)
+        for address, expected in end.memory:
+            found = self._tracee.read(address, len(expected))
+            at = ignored - address if 0 <= ignored - address < len(expected) else len(expected)
+            if found[:at] != expected[:at] or found[at + size :] != expected[at + size :]:
+                return False
+        return True
 
 
 def _visible(registers: dict[str, int]) -> list[int]:

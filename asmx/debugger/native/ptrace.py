@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import struct
+from contextlib import suppress
 from typing import Final
 
 TRACEME: Final = 0
@@ -18,6 +19,7 @@ _GETEVENTMSG: Final = 0x4201
 _GETSIGINFO: Final = 0x4202
 _GETREGSET: Final = 0x4204
 _SETREGSET: Final = 0x4205
+_GET_RSEQ_CONFIGURATION: Final = 0x420F
 
 EVENT_FORK: Final = 1
 EVENT_VFORK: Final = 2
@@ -84,6 +86,15 @@ def extended_state(thread: int) -> bytes:
 def set_extended_state(thread: int, state: bytes) -> None:
     buffer = ctypes.create_string_buffer(state)
     request(_SETREGSET, thread, _NT_X86_XSTATE, (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(state)))
+
+
+def scheduling_area(thread: int) -> tuple[int, int]:
+    """The address and size of the memory where the kernel notes which processor runs the thread (rseq)."""
+    buffer = ctypes.create_string_buffer(12)
+    with suppress(OSError):  # before Linux 5.13
+        request(_GET_RSEQ_CONFIGURATION, thread, len(buffer), buffer)
+    address, size = struct.unpack("<QI", buffer.raw)
+    return address, size
 
 
 def event_message(thread: int) -> int:
