@@ -216,6 +216,8 @@ def _check_intel_values(operation: nodes.Operation, gas: bool) -> None:
     for operand in operation.operands:
         if isinstance(operand, Place):
             value = operand.value
+            if gas and operand.form == OFFSET and isinstance(value, Chain) and value.operators[0] not in "+-":
+                raise Problem("`offset` takes a name, plus or minus a number", "a number needs no `offset`")
             first = value.children[0] if isinstance(value, Chain) else value
             if (
                 isinstance(first, nodes.Here)
