@@ -6,7 +6,7 @@ from mypy_extensions import i32, i64
 
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import field_number
-from asmx.frontend.operands import resolve_instruction, value_of
+from asmx.frontend.operands import load_import, resolve_instruction, value_of
 from asmx.frontend.repeats import NO_RECIPE, note_shape, recipe_of
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import Expression, Operation, Place, Plan
@@ -46,6 +46,8 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
                 program.add_field(value.symbol, field_number(value))
     else:
         instruction = resolve_instruction(unit, operation, row)
+        if unit.options.shared and key & ~15 == sorts.IMPORTED and load_import(unit, instruction, position):
+            return
         if key == _UNSHARED or _reads_table(unit, instruction):
             program.add_instruction(instruction, position)
             return

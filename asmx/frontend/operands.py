@@ -11,7 +11,7 @@ from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import BARE, DOLLAR, MEMORY, OFFSET, Operation, Place
 from asmx.frontend.unit import Unit
 from asmx.isa.instruction import Field, Immediate, Instruction, Memory
-from asmx.isa.registers import GENERAL, POINTER, RBP, RIP, Operand, Register
+from asmx.isa.registers import GENERAL, POINTER, RBP, RIP, Operand, Register, general
 from asmx.isa.spellings import is_branch
 
 _ZERO: Final = Value(0)
@@ -216,6 +216,23 @@ def _load_address(unit: Unit, instruction: Instruction) -> None:
     else:
         raise _needs_register(text)
     operands[at] = replacement
+
+
+def load_import(unit: Unit, instruction: Instruction, position: i64) -> bool:
+    """In a shared library, `@mov $libc::stdout, %rsi` must first find the variable in the GOT."""
+    if instruction.mnemonic not in ("mov", "movq", "movl") or len(instruction.operands) != 2:
+        return False
+    order = -1 if instruction.intel else 1
+    source, destination = instruction.operands[::order]
+    if not isinstance(source, Memory) or source.base is not RIP or source.modifier:
+        return False
+    if not isinstance(destination, Register) or destination.kind != GENERAL or destination.size < 4:
+        return False
+    pointer = general(destination.number)
+    unit.program.add_instruction(Instruction("mov", [Address(source, 0, True).in_table(), pointer]), position)
+    operands: list[Operand] = [Memory(pointer, source.addend), destination]
+    unit.program.add_instruction(instruction.with_operands(operands[::order]), position)
+    return True
 
 
 def _needs_register(text: str) -> Problem:

@@ -36,3 +36,15 @@ WIN64: Final = Convention(
     True,
 )
 SYSCALL: Final = Convention("syscall", _named("rax rdi rsi rdx r10 r8 r9"), (), (), 0, False)
+
+
+def assign_registers(convention: Convention, floats: list[bool]) -> list[Register | None]:
+    """The register of each argument, or None for one on the stack."""
+    registers: list[Register | None] = []
+    used = {False: 0, True: 0}
+    for at, is_float in enumerate(floats):
+        choices = convention.float_arguments if is_float else convention.integer_arguments
+        number = at if convention.positional else used[is_float]
+        registers.append(choices[number] if number < len(choices) else None)
+        used[is_float] += 1
+    return registers

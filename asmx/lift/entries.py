@@ -56,7 +56,9 @@ class Entry:
             self.results = [_portable_type(declared.result)]
         if declared is not None and declared.parameters is not None:
             types = [_portable_type(parameter.type) for parameter in declared.parameters]
-            self.arguments = _place_by_position(types) if self.is_win64 else place_arguments(types)
+            self.arguments = place_arguments(
+                types, conventions.WIN64 if self.is_win64 else conventions.SYSTEM_V
+            )
 
     def want_results(self, liveness: Liveness) -> None:
         if self.results is not None:
@@ -101,7 +103,9 @@ class Entry:
                 inputs >> location_of(other) & 1 and not inputs >> location_of(general) & 1
                 for general, other in zip(integers, floats, strict=True)
             ]
-            return _place_by_position([F64 if each else I64 for each in is_float] + [I64] * words)
+            return place_arguments(
+                [F64 if each else I64 for each in is_float] + [I64] * words, conventions.WIN64
+            )
         if routine.is_open or words > _OPEN_WORDS:
             self.is_variadic = True
             count = len(INTEGER_ARGUMENTS) + _IN_REGISTERS_ON_AARCH64
@@ -213,16 +217,6 @@ def _portable_type(type: Declared) -> Type:
     if type.kind == FLOAT:
         return F32 if type.size == F32.size else F64
     return I32 if type.size <= I32.size else I64
-
-
-def _place_by_position(types: list[Type]) -> list[Argument]:
-    placed: list[Argument] = []
-    for position, type in enumerate(types):
-        registers = (
-            conventions.WIN64.float_arguments if type.is_float else conventions.WIN64.integer_arguments
-        )
-        placed.append((location_of(registers[position]) if position < len(registers) else NONE, type))
-    return placed
 
 
 def _count_up_to_last(locations: list[int], mask: int) -> int:

@@ -5,9 +5,10 @@ from functools import cache
 from typing import Final
 
 from asmx.ir.portable.types import F32, F64, I64, Type, vector
+from asmx.isa.conventions import SYSTEM_V, Convention, assign_registers
+from asmx.isa.libc import fixed_count, letters_of
 from asmx.lift.adapters import ADAPTED
-from asmx.lift.locations import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, NONE, RAX, RDX, XMM0, XMM1
-from asmx.resources import read_resource
+from asmx.lift.locations import FLOAT_ARGUMENTS, INTEGER_ARGUMENTS, NONE, RAX, RDX, XMM0, XMM1, location_of
 
 WHOLE_VECTOR: Final = vector(F64, 2)
 
@@ -29,7 +30,7 @@ class Prototype:
         self.returns = result != "!"
         self.results = [_TYPES[letter] for letter in result.strip("v!")]
         self.parameters = [_TYPES[letter] for letter in parameters if letter in _TYPES]
-        self.fixed = len(re.split(r"[|*%]", parameters)[0])
+        self.fixed = fixed_count(parameters)
         self.is_variadic = self.fixed < len(parameters)
         self.is_open = parameters.endswith(("*", "%"))
         self.has_format = parameters.endswith("%")
@@ -48,8 +49,10 @@ class CallPlan:
         return place_results(self.prototype.results) if self.prototype is not None else []
 
 
+@cache
 def prototype_of(name: str) -> Prototype | None:
-    return _prototypes().get(name)
+    letters = letters_of(name)
+    return Prototype(*letters) if letters is not None else None
 
 
 def needs_own_call(name: str) -> bool:
@@ -75,9 +78,9 @@ def plan_call(prototype: Prototype | None, format: bytes | None, float_count: in
     return CallPlan(prototype, place_arguments([I64] * len(INTEGER_ARGUMENTS) + [F64] * float_count), False)
 
 
-def place_arguments(types: list[Type]) -> list[Argument]:
-    integers, floats = iter(INTEGER_ARGUMENTS), iter(FLOAT_ARGUMENTS)
-    return [(next(floats if type.is_float else integers, NONE), type) for type in types]
+def place_arguments(types: list[Type], convention: Convention = SYSTEM_V) -> list[Argument]:
+    registers = assign_registers(convention, [type.is_float for type in types])
+    return [(location_of(each) if each else NONE, type) for each, type in zip(registers, types, strict=True)]
 
 
 def place_results(types: list[Type]) -> list[Argument]:
@@ -110,18 +113,3 @@ def _formatted(format: bytes) -> list[Type] | None:
         elif conversion not in (b"%", b"m"):
             return None
     return types
-
-
-@cache
-def _prototypes() -> dict[str, Prototype]:
-    table: dict[str, Prototype] = {}
-    for line in read_resource("lift/prototypes.tsv").decode().splitlines():
-        if line.startswith("#"):
-            continue
-        result, parameters, names = line.split("\t")
-        prototype = Prototype(result, parameters)
-        for name in names.split():
-            table[name.rstrip("?")] = prototype
-            if name.endswith("?"):
-                table[name[:-1] + "f"] = Prototype(result.replace("d", "f"), parameters.replace("d", "f"))
-    return table

@@ -17,6 +17,7 @@ from asmx.frontend.syntax.nodes import BARE, MEMORY, Place
 from asmx.ir.types import FLOAT, SCALARS, SIGNED, Type
 from asmx.isa.conventions import SYSCALL, SYSTEM_V, Convention
 from asmx.isa.instruction import Immediate, Memory
+from asmx.isa.libc import fixed_count, letters_of
 from asmx.isa.registers import GENERAL, HIGH_BYTE, RIP, VECTOR, Operand, Register, general
 
 CALL: Final = 0
@@ -27,11 +28,7 @@ _F32: Final = SCALARS["f32"]
 _F64: Final = SCALARS["f64"]
 _U64: Final = SCALARS["u64"]
 _C_LIBRARIES: Final = ("c", "m")
-# Those of the C library's variadic functions that have no `printf` or `scanf` in their names.
-_VARIADIC: Final = frozenset(
-    "open open64 openat openat64 fcntl fcntl64 ioctl prctl ptrace syscall syslog execl execle execlp "  # noqa: SIM905
-    "err errx warn warnx error error_at_line strfmon clone mremap sem_open mq_open semctl makecontext".split()
-)
+_FLOATS: Final = {"f": _F32, "d": _F64}
 
 
 class Argument:
@@ -53,7 +50,6 @@ class Transfer:
         self.is_indirect = False
         self.arguments: list[Argument] = []
         self.may_be_variadic = False
-        self.float_type: Type | None = None  # of all its floats, where the name tells
 
     def named_symbols(self) -> list[int]:
         return [each.source.memory.symbol for each in self.arguments if isinstance(each.source, Address)]
@@ -86,11 +82,11 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
         hint = f"its parameters are ({', '.join([type.name for type in types])})"
         raise Problem(f"`{name}` takes {expected}, not {len(call.arguments)}", hint, name)
     for at, operand in enumerate(call.arguments):
-        argument = reader.read(operand, types[at] if types is not None and at < len(types) else None)
+        argument = reader.read(
+            operand, types[at] if types is not None and at < len(types) else reader.floats.get(at)
+        )
         if prototype.variadic and argument.is_float and (types is None or at >= len(types)):
             argument.wanted = _F64
-        elif argument.is_float and transfer.float_type and isinstance(argument.source, Memory):
-            argument.wanted = transfer.float_type
         transfer.arguments.append(argument)
     transfer.may_be_variadic |= prototype.variadic
     return transfer
@@ -108,7 +104,7 @@ class _ArgumentReader:
         self.unit = unit
         self.sections = sections
         self.row = row
-        self.float_type = _F64  # of a float that nothing else gives a type
+        self.floats: dict[int, Type] = {}  # the float parameters of a function of the C library
 
     def read_target(self, target: Operand, transfer: Transfer) -> tuple[str, Prototype]:
         unit = self.unit
@@ -136,16 +132,14 @@ class _ArgumentReader:
         library = unit.origins.get(value.symbol, "")
         bare = name.rpartition("::")[2]
         is_foreign = sort in (sorts.SYMBOL, sorts.IMPORTED_FUNCTION)
-        is_formatted = ("printf" in bare or "scanf" in bare) and not bare.startswith("v")
-        prototype.variadic = is_foreign and (is_formatted or bare in _VARIADIC)
-        transfer.may_be_variadic = is_foreign and library not in _C_LIBRARIES
-        if library in _C_LIBRARIES:
-            # Mathematical functions come in pairs, such as `sin` and `sinf`.
-            exports = unit.libraries[library]
-            if bare.endswith("f") and exports.lookup(bare[:-1]) is not None:
-                self.float_type = transfer.float_type = _F32
-            elif exports.lookup(bare + "f") is not None:
-                transfer.float_type = _F64
+        letters = letters_of(bare) if is_foreign and library in _C_LIBRARIES else None
+        if letters is None:
+            prototype.variadic = is_foreign and "printf" in bare
+            transfer.may_be_variadic = is_foreign
+        else:
+            parameters = letters[1]
+            prototype.variadic = fixed_count(parameters) < len(parameters)
+            self.floats = {at: _FLOATS[letter] for at, letter in enumerate(parameters) if letter in _FLOATS}
         return name, prototype
 
     def read(self, operand: Operand, wanted: Type | None) -> Argument:
@@ -205,7 +199,7 @@ class _ArgumentReader:
             label = self.sections.pooled(value.text + b"\0", 1, position)
             return self._matched(Address(Memory(RIP, 0, label), 0, False), _U64, wanted)
         if value.real is not None or (wanted is not None and wanted.kind == FLOAT):
-            type = wanted if wanted is not None and wanted.kind == FLOAT else value.cast or self.float_type
+            type = wanted if wanted is not None and wanted.kind == FLOAT else value.cast or _F64
             bits = float_bits(value.as_real(), type.size)
             if bits == 0:
                 return self._matched(Immediate(0), type, wanted)

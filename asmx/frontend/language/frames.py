@@ -4,9 +4,9 @@ from asmx.diagnostics import Problem
 from asmx.frontend.language.definitions import aligned
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import Emitter
-from asmx.frontend.language.variables import assign_registers
 from asmx.ir.program import UNWIND
 from asmx.ir.types import FLOAT
+from asmx.isa.conventions import assign_registers
 from asmx.isa.instruction import Immediate, Memory
 from asmx.isa.registers import GENERAL, RBP, RSP, VECTOR, Register, dwarf_number, general
 

@@ -6,11 +6,10 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend.language.arguments import RETURN, SYSTEM_CALL, Argument, Transfer
-from asmx.frontend.language.variables import assign_registers
 from asmx.frontend.operands import Address
 from asmx.ir.program import Program
 from asmx.ir.types import SCALARS, SIGNED
-from asmx.isa.conventions import SYSTEM_V
+from asmx.isa.conventions import SYSTEM_V, assign_registers
 from asmx.isa.instruction import Immediate, Instruction, Memory
 from asmx.isa.registers import (
     GENERAL,

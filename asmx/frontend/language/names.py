@@ -88,10 +88,21 @@ class AsmxUnit(Unit):
 
         if text.lower() in REGISTERS:
             return f"in `@fn` a register is written `%{text}`"
+        for usual in ("c", "m"):
+            if usual not in self.libraries and self._exports(usual, text):
+                return f"add `@include lib{usual}`"
         imported = [name for library in self.libraries.values() for name in library.names()]
         registers = list(REGISTERS) if self.intel else []
         hint = lookalike(text) or suggest(text, [*self.scope.known_names(), *registers, *imported])
         return hint or "a library's name needs `@include libc` or the like, and another file's `@extern`"
+
+    def _exports(self, library: str, text: str) -> bool:
+        from asmx.elf.libraries import find_library
+
+        try:
+            return find_library(library, (), self.options.machine).lookup(text) is not None
+        except Problem:
+            return False
 
     def _import(self, name: i64, text: str, library: str, position: i64) -> bool:
         export = self.libraries[library].lookup(text)

@@ -15,23 +15,10 @@ from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.syntax import nodes
 from asmx.ir.program import Variable
 from asmx.ir.types import FLOAT, SCALARS, Type
-from asmx.isa.conventions import Convention
-from asmx.isa.registers import Register
+from asmx.isa.conventions import assign_registers
 
 _ABOVE_FRAME: Final = 16  # the caller's %rbp and the return address
 _SCRIPT_PARAMETERS: Final = [SCALARS["i32"], SCALARS["ptr"]]
-
-
-def assign_registers(convention: Convention, floats: list[bool]) -> list[Register | None]:
-    """The register of each argument, or None for one on the stack."""
-    registers: list[Register | None] = []
-    used = {False: 0, True: 0}
-    for at, is_float in enumerate(floats):
-        choices = convention.float_arguments if is_float else convention.integer_arguments
-        number = at if convention.positional else used[is_float]
-        registers.append(choices[number] if number < len(choices) else None)
-        used[is_float] += 1
-    return registers
 
 
 def place_variables(unit: AsmxUnit, body: Body, prototype: Prototype) -> None:
