@@ -45,10 +45,10 @@ def _assembling(bench: Bench, syntax: str) -> None:
     text = "\n".join(lines)
     ours = call(lambda: [asmx.assemble(line, syntax) for line in lines], len(lines))
     theirs = call(lambda: [peer.asm(line, as_bytes=True) for line in lines], len(lines))
-    bench.row(f"assemble, {syntax}, per call, first pass", ours(), "Keystone", theirs())
-    bench.compare(f"assemble, {syntax}, per call, shapes seen before", ours, "Keystone", theirs, 0.5)
+    bench.row(f"assemble, {syntax}, per call, first pass", ours(), "Keystone", theirs(), 0.5)
+    bench.compare(f"assemble, {syntax}, per call, later passes", ours, "Keystone", theirs, 0.5)
     ours, theirs = call(lambda: asmx.assemble(text, syntax)), call(lambda: peer.asm(text, as_bytes=True))
-    bench.compare(f"assemble, {syntax}, {len(lines):,} in one batch", ours, "Keystone", theirs, 0.5)
+    bench.compare(f"assemble, {syntax}, {len(lines):,} in one batch, warm", ours, "Keystone", theirs, 0.5)
 
 
 def run(bench: Bench) -> None:

@@ -4,6 +4,7 @@ The programs are other people's, and are not part of this project. Most are in t
 github.com/matslina/bfoptimization; hanoi is in `testing` of github.com/rdebath/Brainfuck.
 """
 
+import subprocess
 from pathlib import Path
 
 from benchmarks.harness import Bench, Cost, allowance, asmx, command, mean, write
@@ -40,7 +41,8 @@ def _measure(bench: Bench, source: Path, target: float | None) -> list[Cost]:
     builds = [asmx(source, "--backend", backend, "-o", backend) for backend in ("native", "llvm")]
     ours, llvm = bench.best(*builds)
     statements = [PLAIN_STATEMENTS[c] for c in source.read_text(errors="replace") if c in PLAIN_STATEMENTS]
-    command("gcc", "-O2", write("plain.c", "\n".join([PLAIN_HEAD, *statements, "}"])), "-o", "plain")()
+    plain = write("plain.c", "\n".join([PLAIN_HEAD, *statements, "}"]))
+    subprocess.run(["gcc", "-O2", plain, "-o", "plain"], check=True)  # slow on awib, so with no time limit
     streams = {"stdin": source.with_suffix(".in"), "expect": source.with_suffix(".out").read_bytes()}
     runs = bench.best(command("./native", **streams), command("./plain", **streams), seconds=5)
     bench.row(f"{source.stem}, run", runs[0], "plain C, gcc -O2", runs[1], target)
