@@ -124,10 +124,12 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
 
 
 def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+    from asmx.backends.x86_64.flat import flat_bytes
     from asmx.elf.crash_handler import CrashHandler, report_script
     from asmx.elf.execute import execute
 
-    handler = CrashHandler(report_script([file.name for file in files], options))
+    code = flat_bytes(_runtime("crash.asmx"))
+    handler = CrashHandler(code, report_script([file.name for file in files], options))
     image = handler.install(build_image(files, options, [handler.object]).image)
     options.on_stage("run")
     execute(image, argv)
@@ -207,8 +209,11 @@ def _start_object(libc: bool, options: Options) -> ObjectFile:
         return start_object(libc)
     from asmx.backends.x86_64.assembler import assemble
 
-    name = "start_libc.asmx" if libc else "start.asmx"
-    return assemble(load([(name, read_resource("runtime/" + name))])).object
+    return assemble(_runtime("start_libc.asmx" if libc else "start.asmx")).object
+
+
+def _runtime(name: str) -> Program:
+    return load([(name, read_resource("runtime/" + name))])
 
 
 def _load(files: Sequence[File], options: Options) -> Program:

@@ -1,4 +1,4 @@
-"""Puts runtime/crash.asmx in front of a program that is about to run. It ships assembled, to cost no time."""
+"""Puts runtime/crash.asmx in front of a program that is about to run."""
 
 import os
 import struct
@@ -8,7 +8,7 @@ from typing import Final
 from asmx.elf.format import SHF_ALLOC, SHF_EXECINSTR, SHT_PROGBITS
 from asmx.elf.linker import Image
 from asmx.elf.objects import ObjectFile, Section
-from asmx.resources import read_resource, resource_path
+from asmx.resources import resource_path
 
 CRASH_SIGNALS: Final = (4, 5, 6, 7, 8, 11)
 _ENTRY_FIELD: Final = 24
@@ -34,9 +34,8 @@ def report_script(paths: list[str], options: object) -> str:
 class CrashHandler:
     """On a crash, `script` is run by this Python, in a child of the program."""
 
-    def __init__(self, script: str) -> None:
-        lines = read_resource("runtime/crash.txt").decode().splitlines()
-        self._code = bytes.fromhex("".join([line.partition(";")[0] for line in lines]))
+    def __init__(self, code: bytes, script: str) -> None:
+        self._code = code
         python = os.fsencode(sys.executable) + b"\0"
         tail = struct.pack("<BiI", 0xE9, 0, len(python)) + b"-Ic\0" + python + script.encode() + b"\0"
         self.object = ObjectFile("<crash handler>")

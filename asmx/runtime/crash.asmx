@@ -1,5 +1,5 @@
 ;; Runs first under `asmx FILE`, and has a crash reported before the program dies of it.
-;; After a change, run scripts/generate_crash_handler.py. elf/crash_handler.py fills in what lies at `tail`.
+;; elf/crash_handler.py fills in what lies at `tail`.
 
 @const SIGNALS = 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 8 | 1 << 11   ; ILL TRAP ABRT BUS FPE SEGV
 @const STACK_SIZE = 0x10000
