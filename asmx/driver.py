@@ -14,6 +14,7 @@ from asmx.resources import read_resource
 
 if TYPE_CHECKING:
     from asmx.backends.x86_64.assembler import Assembly
+    from asmx.elf.crash_handler import CrashHandler
     from asmx.elf.linker import Image
     from asmx.elf.objects import ObjectFile
     from asmx.elf.options import LinkOptions
@@ -123,13 +124,18 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
     execute(image, argv)
 
 
-def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+def crash_handler(script: str) -> CrashHandler:
     from asmx.backends.x86_64.flat import flat_bytes
-    from asmx.elf.crash_handler import CrashHandler, report_script
+    from asmx.elf.crash_handler import CrashHandler
+
+    return CrashHandler(flat_bytes(_runtime("crash.asmx")), script)
+
+
+def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+    from asmx.elf.crash_handler import report_script
     from asmx.elf.execute import execute
 
-    code = flat_bytes(_runtime("crash.asmx"))
-    handler = CrashHandler(code, report_script([file.name for file in files], options))
+    handler = crash_handler(report_script([file.name for file in files], options))
     image = handler.install(build_image(files, options, [handler.object]).image)
     options.on_stage("run")
     execute(image, argv)

@@ -1,13 +1,9 @@
 """A crash under `asmx FILE`."""
 
-import runpy
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-
-from asmx.resources import read_resource
 
 CRASHES = [
     ("@mov %rax, main(%rip)", "SIGSEGV", "read-only"),
@@ -31,8 +27,3 @@ def test_one_line_and_death_by_the_signal(tmp_path, statement, name, words):
     assert line.startswith(("a.asmx:3: ", "a.asmx:2: ") if words == "stack overflow" else "a.asmx:3: ")
     assert name in line
     assert words in line
-
-
-def test_the_shipped_handler_is_its_source_assembled():
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/generate_crash_handler.py"))
-    assert read_resource("runtime/crash.txt").decode() == script["generated_text"]()

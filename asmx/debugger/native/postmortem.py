@@ -17,7 +17,6 @@ from asmx.debugger.native.ptrace import parse_signal_info
 from asmx.debugger.native.regions import PAGE, regions_of
 from asmx.debugger.native.unwinding import Stopped, own_frame
 from asmx.diagnostics import AsmxError, printable
-from asmx.elf.crash_handler import CrashHandler
 from asmx.options import Options
 
 _CONTEXT_REGISTERS: Final = (
@@ -46,7 +45,7 @@ def _located(paths: list[str], options: Options, dump: bytes) -> str | None:
     with open(f"/proc/{program}/environ", "rb") as file:
         entries = [entry.partition(b"=") for entry in file.read().split(b"\0")]
         os.environb.update({name: value for name, _, value in entries if name})
-    handler = CrashHandler(sys.orig_argv[-1])
+    handler = driver.crash_handler(sys.orig_argv[-1])
     built = driver.build_image(driver.read_files(paths), options, [handler.object])
     with open(f"/proc/{program}/exe", "rb") as file:
         if file.read() != handler.install(built.image):
