@@ -39,7 +39,7 @@ STATEMENTS = {
         "@call f($rax, [a], ?)", "@fadd st, st(3)",
     ],
     "gas_att": [".long ?, ?", ".p2align 4,,?", "x = ?", '.ascii "a" "b"', ".loc 1 2 view -0", "call a@PLT"],
-    "gas_intel": ["mov eax, DWORD PTR ?[rip]", "mov edi, OFFSET FLAT:?", "jmp $ + 2"],
+    "gas_intel": ["mov eax, DWORD PTR ?[rip]", "mov edi, OFFSET FLAT:a+(?)", "jmp $ + 2"],
 }  # fmt: skip
 
 
