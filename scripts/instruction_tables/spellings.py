@@ -40,6 +40,7 @@ loopz * -> loope *
 loopnz * -> loopne *
 lret * -> retf *
 intel: {call,jmp} m48 -> l{} m48 | m48 : -
+intel: {call,jmp} m32 -> l{} m32 | m32 : -
 
 cbtw -> cbw
 cwtl -> cwde

@@ -178,3 +178,9 @@ def test_errors_name_the_cause(line, words):
 )
 def test_errors_speak_intel_syntax(line, words):
     assert words in refusal(line, "intel")
+
+
+def test_intel_branches_through_memory_are_near_or_far_by_their_size():
+    sizes = ["", "word ptr", "dword ptr", "fword ptr", "qword ptr"]
+    lines = [f"{branch} {size} [rax]" for branch in ("jmp", "call") for size in sizes]
+    assert [asmx.assemble(line, syntax="intel") for line in lines] == gas_bytes(lines, intel=True)
