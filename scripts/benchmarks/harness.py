@@ -47,7 +47,7 @@ def command(*words: object, stdin: Path | str = os.devnull, expect: bytes | None
                 if process.poll() is None:
                     os.killpg(process.pid, signal.SIGKILL)
         if not figures.startswith("0 "):
-            raise Failure(f"{words[0]} failed: {errors[:600]}")
+            raise Failure(f"{words[0]} failed: {errors[-600:]}")
         if expect is not None and Path("stdout").read_bytes() != expect:
             raise Failure(f"{words[0]} printed the wrong output")
         _, wall, cpu, kilobytes = map(float, figures.split())
