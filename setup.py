@@ -13,7 +13,7 @@ COMPILED = {
     "readers": {
         "asmx": "snippets",
         "asmx/frontend/gas": "data debugging distances reader sections symbols unit",
-        "asmx/frontend/language": "bodies data definitions flow model names outline reader",
+        "asmx/frontend/language": "bodies data definitions finishing flow model names outline reader",
     },
     "layout": {
         "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding "
@@ -21,8 +21,9 @@ COMPILED = {
         "asmx/elf/dwarf": "frames leb128 lines output",
     },
     "syntax": {
-        "asmx/frontend": "evaluation files lowering macros operands options repeats scope unit",
-        "asmx/frontend/syntax": "building characters nodes parser recent_lines scanner shapes tokens",
+        "asmx/frontend": "evaluation files lowering macros operands repeats scope unit",
+        "asmx/frontend/syntax": "building characters literals nodes parser recent_lines scanner "
+        "shapes tokens",
     },
     "machine": {
         "asmx/backends/x86_64": "encoder encoding",

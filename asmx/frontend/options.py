@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-from mypy_extensions import mypyc_attr
 
-
-@mypyc_attr(allow_interpreted_subclasses=True)
 class SourceOptions:
     """`definitions` are `NAME=VALUE` or `NAME`, as after `-D`."""
 

@@ -53,7 +53,6 @@ def verify(paths: list[str], options: Options, arguments: list[str], time_limit:
 
 def _for(backend: str, given: Options, machine: str = HOST) -> Options:
     options = copy.copy(given)
-    vars(options).update(vars(given))  # a compiled base class copies only its own fields
     options.backend, options.emit, options.machine = backend, "exe", machine
     if (backend, machine) != ("native", HOST):
         options.debug = False

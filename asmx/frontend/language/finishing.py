@@ -1,6 +1,6 @@
 """Once every function's own instructions are known: frames, calls with arguments, and warnings."""
 
-from librt.vecs import append
+from librt.vecs import extend
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
@@ -121,10 +121,9 @@ class _Rewriter:
 
     def _copy_to(self, end: i64) -> None:
         program = self.program
-        for row in range(self.copied, end):
-            program.row_template = append(program.row_template, program.row_template[row])
-            program.row_position = append(program.row_position, program.row_position[row])
-            program.row_fields = append(program.row_fields, program.row_fields[row])
+        program.row_template = extend(program.row_template, program.row_template[self.copied : end])
+        program.row_position = extend(program.row_position, program.row_position[self.copied : end])
+        program.row_fields = extend(program.row_fields, program.row_fields[self.copied : end])
         self.copied = end
 
     def finish(self) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
@@ -64,6 +65,8 @@ class Effect:
         self.reads: i64 = 0
         self.writes: i64 = 0
         self.pops_arguments = False
+        self.is_system_call = False
+        self.field_count = template.field_count
         if template.kind == INSTRUCTION and template.instruction is not None:
             try:
                 self._study(template.instruction)
@@ -76,6 +79,7 @@ class Effect:
         self.mnemonic = mnemonic = form.mnemonic
         is_direct = any(slot.place == RELATIVE for slot in form.slots)
         self.control = _CONTROL.get(mnemonic, (BRANCH, PLAIN))[0 if is_direct else 1]
+        self.is_system_call = mnemonic == "syscall"
         self.pops_arguments = mnemonic == "ret" and bool(operands)
         is_zeroing = mnemonic in _ZEROING and operands[-1] is operands[-2]
         for slot, operand in zip(form.slots, operands, strict=True):
@@ -146,7 +150,7 @@ class Effects:
         self.calls_keep_stack = not any(effect.pops_arguments for effect in self._known)
 
     def of(self, row: i64) -> Effect:
-        return self._known[self.program.row_template[row]]
+        return self._known[i64(self.program.row_template[row])]
 
     def transfer(self, row: i64) -> Transfer:
         return self.transfers[self.program.addend(row)]
@@ -160,10 +164,11 @@ class Flow:
         self.effects = effects
         self.first_row = body.function.first_row + 1
         self.end_row = body.function.end_row
-        self.labels: dict[int, int] = {}  # the row of each
+        self.labels: dict[int, int] = {}  # the row of each that anything names
         self.taken: list[int] = []  # the rows of labels whose addresses are used
         self.exits: list[int] = []  # rows that leave the function
         self.calls: list[int] = []
+        self.system_calls: list[int] = []  # the bare ones
         self.misalignments: dict[int, int] = {}  # at the calls and exits that can be reached
         self.losses: dict[int, int] = {}  # for a register's bit, a row that overwrites it unsaved
         self.depths: dict[int, int | None] = {}  # at the same rows as `misalignments`
@@ -171,7 +176,7 @@ class Flow:
         self.lost_at_exit = 0
         self.reaches_end = False
         self.moves_stack = False
-        self._written_twice = 0
+        self._written_twice: i64 = 0
         self._states: dict[int, State] = {}
         self._waiting: list[int] = []
         self._survey()
@@ -184,30 +189,46 @@ class Flow:
 
     def _survey(self) -> None:
         program = self.unit.program
-        named: set[int] = set()
-        written = 0
+        named: set[int] = set()  # by anything but a branch
+        targets: set[int] = set()
+        marks = vec[i64]()
+        others = vec[i64]()
+        written: i64 = 0
         for row in range(self.first_row, self.end_row):
             effect = self.effects.of(row)
             self._written_twice |= written & effect.writes
             written |= effect.writes
             if effect.control == MARK:
-                self.labels[program.symbol(row)] = row
-            elif effect.control == PLAIN:
-                for field in range(program.template(row).field_count):
-                    named.add(program.symbol(row, field))
+                marks = append(marks, row)
             elif effect.control == TRANSFER:
-                named.update(self.effects.transfer(row).named_symbols())
+                transfer = self.effects.transfer(row)
+                named.update(transfer.named_symbols())
+                targets.add(transfer.target.symbol if isinstance(transfer.target, Memory) else 0)
+                others = append(others, row)
+            else:
+                is_direct = effect.control == JUMP or effect.control == BRANCH or effect.control == BARE_CALL
+                for field in range(effect.field_count):
+                    if (symbol := program.symbol(row, field)) != 0:
+                        (targets if is_direct else named).add(symbol)
+                if effect.control != PLAIN:
+                    others = append(others, row)
+                elif effect.is_system_call:
+                    self.system_calls.append(row)
         self.changes_rbp = written & register_bit(RBP) != 0
-        self.taken = [
-            row for label, row in self.labels.items() if label in named or label in self.unit.taken_labels
-        ]
-        for row in range(self.first_row, self.end_row):
+        for row in marks:
+            label: int = program.symbol(row)
+            is_taken = label in named or label in self.unit.taken_labels
+            if is_taken:
+                self.taken.append(row)
+            if is_taken or label in targets or label in self.unit.foreign_labels:
+                self.labels[label] = row
+        for row in others:
             control = self.effects.of(row).control
             if control == BARE_CALL or control == INDIRECT_CALL:
                 self.calls.append(row)
             elif control == TRANSFER:
                 (self.exits if self.effects.transfer(row).kind == RETURN else self.calls).append(row)
-            elif control != PLAIN and self._leaves(row, control):
+            elif self._leaves(row, control):
                 self.exits.append(row)
 
     def _leaves(self, row: i64, control: i64) -> bool:
@@ -232,7 +253,7 @@ class Flow:
         for row in range(start, self.end_row):
             effect = self.effects.of(row)
             control = effect.control
-            if control == MARK and row != start:
+            if control == MARK and row != start and program.symbol(row) in self.labels:
                 self._reach(row, state)
                 return
             if control == PLAIN or control == MARK:
@@ -304,7 +325,7 @@ class Flow:
             self.losses.setdefault(overwritten, row)
         state.unsaved &= ~(effect.reads | effect.writes)
         program = self.unit.program
-        if state.lost and effect.mnemonic == "syscall" and self._is_exit(row):
+        if state.lost and effect.is_system_call and self._is_exit(row):
             state.lost = 0
         pushed = effect.pushes
         if effect.stack != _KEEPS:

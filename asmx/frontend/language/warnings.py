@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import MAX_ERRORS, Problem
 from asmx.frontend.language import flow as flows
 from asmx.frontend.language.arguments import SYSTEM_CALL
 from asmx.frontend.language.flow import Effects, Flow, register_bit
@@ -21,7 +21,8 @@ _RDX: Final = REGISTERS["rdx"]
 
 
 def _warn(unit: AsmxUnit, row: i64, problem: Problem) -> None:
-    unit.report.add(unit.program.sources.diagnose(unit.program.row_position[row], problem, "warning"))
+    if len(unit.report.warnings) < MAX_ERRORS:
+        unit.report.add(unit.program.sources.diagnose(unit.program.row_position[row], problem, "warning"))
 
 
 def warn_of_lost_registers(unit: AsmxUnit, body: Body, flow: Flow) -> None:
@@ -62,8 +63,7 @@ def warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
     program = unit.program
     known: dict[int, Operand] = {}
     library_write = unit.imports.get("write", -1)
-    rows = [row for row in range(flow.first_row, flow.end_row) if effects.of(row).mnemonic == "syscall"]
-    for row in [*rows, *flow.calls]:
+    for row in [*flow.system_calls, *flow.calls]:
         effect = effects.of(row)
         if effect.control == flows.TRANSFER:
             transfer = effects.transfer(row)

@@ -48,8 +48,10 @@ def read_number(spelling: bytes, gas: bool) -> int | Real:
 def read_string(body: bytes, gas: bool) -> bytes:
     if not gas and not body.isascii() and body.decode(errors="ignore").encode() != body:
         raise Problem("this string is not UTF-8", "save the file as UTF-8, or write bytes as `\\xHH`")
-    if b"\\" not in body:
+    if body.find(b"\\") < 0:
         return body
+    if body.count(b"\\") == body.count(b"\\n"):
+        return body.replace(b"\\n", b"\n")
     return re.sub(_GAS_ESCAPE, _gas_escape, body) if gas else re.sub(_ASMX_ESCAPE, _asmx_escape, body)
 
 
