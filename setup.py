@@ -70,7 +70,7 @@ def extensions() -> list[Extension]:
     for extension in made:
         is_lukewarm = extension.name.removeprefix("asmx.").removesuffix("__mypyc") in LUKEWARM
         # Without the first flag the compiler may not inline one of our functions into another.
-        flags = ["-fno-semantic-interposition", "-O1" if is_lukewarm else "-O2"]
+        flags = ["-fno-semantic-interposition", "-fno-plt", "-O1" if is_lukewarm else "-O3"]
         extension.extra_compile_args = [*extension.extra_compile_args, *flags]
     return sorted(made, key=lambda extension: not extension.name.endswith("__mypyc"))
 

@@ -68,7 +68,7 @@ class Unit:
         first = len(self.scanner)
         self.scanner.scan(source)
         self.scope.fit()
-        self.program.expect_rows((len(self.scanner) - first) * 33 // 32)
+        self.program.expect_rows((len(self.scanner) - first) * 129 // 128)
         return first, len(self.scanner)
 
     def find(self, name: bytes, row: i64) -> str:

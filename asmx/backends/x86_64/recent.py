@@ -14,6 +14,7 @@ from asmx.ir.program import Program
 
 _ENTRIES: Final = 1 << 15
 _WORDS: Final = 2  # of an entry: its key and length, and the bytes
+_STREAM: Final = _ENTRIES // 8
 _LONGEST: Final = 8
 
 
@@ -27,8 +28,10 @@ class Recent:
 
     def write(self, code: BytesWriter, row: i64) -> bool:
         """Writes a row, if it is in the table."""
-        key = i64(self.program.row_fields[row]) << 28 | i64(self.program.row_template[row])
-        entry = (key * 0x5851F42D4C957F2D >> 44 & (_ENTRIES - 1)) * _WORDS
+        fields, template = i64(self.program.row_fields[row]), i64(self.program.row_template[row])
+        key = fields << 28 | template
+        # New rows have ever later fields, so their entries are a few streams that the processor can foresee.
+        entry = (fields + (template & 7) * _STREAM & _ENTRIES - 1) * _WORDS
         head = self.table[entry]
         if head >> 4 != key:
             self.entry, self.key = entry, key

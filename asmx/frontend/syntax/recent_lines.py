@@ -7,7 +7,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 LONGEST: Final = 32
-_ENTRIES: Final = 1 << 15
+_ENTRIES: Final = 1 << 16
 _WORDS: Final = 5  # of an entry: the text in four, and what it was scanned to
 _NEWLINES: Final = 0x0A0A0A0A0A0A0A0A
 _ONES: Final = 0x0101010101010101
@@ -23,7 +23,7 @@ def _line_ends(word: i64) -> i64:
 class RecentLines:
     def __init__(self) -> None:
         self._table = vec[i64]([0] * (_ENTRIES * _WORDS))
-        self._entry: i64 = 0
+        self._missed: tuple[i64, i64, i64, i64, i64] = (0, 0, 0, 0, 0)
 
     def find(self, text: bytes, at: i64) -> i64:
         """What was remembered of the line at `at`, or 0. The text has LONGEST bytes more."""
@@ -45,20 +45,18 @@ class RecentLines:
         fourth &= (ends ^ (ends - 1)) & goes_on
         mixed = first * 0x5851F42D4C957F2D + second * 0x2545F4914F6CDD1D
         mixed += third * 0x369DEA0F31A53F85 + fourth * 0x27BB2EE687B0B0FD
-        entry = (mixed >> 49 & (_ENTRIES - 1)) * _WORDS
-        table = self._table
-        differs = table[entry] ^ first | table[entry + 1] ^ second
-        if differs | table[entry + 2] ^ third | table[entry + 3] ^ fourth == 0:
-            self._entry = entry
-            return table[entry + 4]
-        table[entry] = first
-        table[entry + 1] = second
-        table[entry + 2] = third
-        table[entry + 3] = fourth
-        table[entry + 4] = 0
-        self._entry = entry
+        entry = (mixed >> 48 & (_ENTRIES - 1)) * _WORDS
+        differs = self._table[entry] ^ first | self._table[entry + 1] ^ second
+        if differs | self._table[entry + 2] ^ third | self._table[entry + 3] ^ fourth == 0:
+            return self._table[entry + 4]
+        self._missed = entry, first, second, third, fourth
         return 0
 
     def remember(self, result: i64) -> None:
-        """For the line that `find` was last asked about."""
-        self._table[self._entry + 4] = result
+        """For the line that `find` last looked for in vain."""
+        entry, first, second, third, fourth = self._missed
+        self._table[entry] = first
+        self._table[entry + 1] = second
+        self._table[entry + 2] = third
+        self._table[entry + 3] = fourth
+        self._table[entry + 4] = result

@@ -35,7 +35,7 @@ from asmx.ir.sources import Source
 from asmx.isa.spellings import is_mnemonic
 
 _KEY_MASK: Final = (1 << 50) - 1
-LARGE: Final = 1 << 17
+LARGE: Final = 1 << 18
 _MANY_ROWS: Final = 200
 _SAMPLE: Final = 1024  # bytes in every 64 KiB, from which the number of rows is guessed
 _PAIRS: Final = (b"<<", b">>", b"<=", b">=", b"==", b"!=", b"<>", b"&&", b"||", b"->")
@@ -75,7 +75,6 @@ class Scanner:
         self._name_tokens = vec[i32]()
         self._pending = shapes.pending
         self._spans: list[int] | None = None
-        self._recent: RecentLines | None = None
         self._is_one_line = True  # whether the last statement was read without a look at another line
         self._end: i64 = 0  # of the token just read
 
@@ -119,17 +118,18 @@ class Scanner:
         """Frees the rows at once, for the assembler to use their memory."""
         self.row_line = self.row_position = self.line_shape = self.line_values = vec[i32]()
         self.line_note = self.values = vec[i64]()
-        self._recent = None
+        if self._language != SNIPPET:
+            self.shapes.all.clear()
 
     def _scan_large(self, text: bytes, at: i64, base: i64) -> i64:
         """Scans all but the last few bytes, and each recent line only once."""
-        recent = self._recent = self._recent or RecentLines()
+        recent = RecentLines()
         end: i64 = len(text) - LONGEST
         sampled = sum(
             [text.count(b"\n", start, start + _SAMPLE) for start in range(0, len(text), _SAMPLE * 64)]
         )
-        self.row_line = with_room(self.row_line, sampled * 70)
-        self.row_position = with_room(self.row_position, sampled * 70)
+        self.row_line = with_room(self.row_line, sampled * 66)
+        self.row_position = with_room(self.row_position, sampled * 66)
         while at < end:
             known = recent.find(text, at)
             if known != 0:
