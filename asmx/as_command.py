@@ -62,7 +62,7 @@ def _assemble(given: argparse.Namespace, progress: Progress) -> int:
         print(f"asmx-as {__version__}", file=sys.stderr)
     paths = ["/dev/stdin" if path == "-" else path for path in given.files or ["-"]]
     # As in GNU as, several files are one text, whatever their names end in.
-    text = b"\n".join([file.data for file in driver.read_files(paths)])
+    text = b"\n".join([file.read() for file in driver.read_files(paths)])
     options = Options(
         emit="obj",
         machine="x86_64",

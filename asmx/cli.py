@@ -97,7 +97,7 @@ def _command(given: Namespace, progress: Progress) -> int:
         return verify(given.files, options, given.arguments, given.time_limit)
     options.on_stage = progress.begin
     expect_input(given.files)
-    files = driver.read_files(given.files)
+    files = driver.read_files(given.files, lazily=True)
     if not given.builds:
         driver.run(files, options, given.arguments)
     if output is not None:

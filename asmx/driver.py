@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
 
 from asmx.diagnostics import AsmxError, Diagnostic, Problem
-from asmx.frontend.files import read_file
+from asmx.frontend.files import LargeFile, is_large, read_file
 from asmx.frontend.load import load
 from asmx.options import HOST, Options
 from asmx.resources import read_resource
@@ -36,7 +36,10 @@ _KINDS: Final = {
 
 class File(NamedTuple):
     name: str
-    data: bytes
+    data: bytes | LargeFile
+
+    def read(self) -> bytes:
+        return self.data if isinstance(self.data, bytes) else self.data.text()
 
 
 class Built(NamedTuple):
@@ -54,9 +57,18 @@ def kind_of(name: str) -> str:
     return _KINDS[extension]
 
 
-def read_files(paths: Sequence[str]) -> list[File]:
+def read_files(paths: Sequence[str], lazily: bool = False) -> list[File]:
+    """With `lazily`, large assembly sources are in memory only while they are needed."""
     try:
-        return [File(path, read_file(path)) for path in paths]
+        return [
+            File(
+                path,
+                LargeFile(path)
+                if lazily and kind_of(path) == ASSEMBLY and is_large(path)
+                else read_file(path),
+            )
+            for path in paths
+        ]
     except Problem as problem:
         raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
 
@@ -205,7 +217,11 @@ def _linker_inputs(files: Sequence[File]) -> list[Input]:
     from asmx.elf.reader import parse_input, problems_as_errors
 
     with problems_as_errors():
-        return [parse_input(name, memoryview(data)) for name, data in files if kind_of(name) == LINKER_INPUT]
+        return [
+            parse_input(file.name, memoryview(file.read()))
+            for file in files
+            if kind_of(file.name) == LINKER_INPUT
+        ]
 
 
 def _start_object(libc: bool, options: Options) -> ObjectFile:
@@ -261,7 +277,7 @@ def _module(files: Sequence[File], options: Options, machine: str = "") -> Modul
         from asmx.frontend.brainfuck import translate
 
         options.on_stage("read")
-        module = translate(sources[0].name, sources[0].data, options.tape_size, options.eof)
+        module = translate(sources[0].name, sources[0].read(), options.tape_size, options.eof)
     else:
         raise AsmxError(Diagnostic("this needs assembly sources, or one Brainfuck program"))
     options.on_stage("optimise")

@@ -3,9 +3,12 @@
 import os
 import stat
 from collections.abc import Sequence
+from typing import Final
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import AsmxError, Diagnostic, Problem
 from asmx.ir.sources import MAX_SOURCE_BYTES
+
+_LARGE: Final = 2 << 20
 
 
 def read_file(path: str) -> bytes:
@@ -34,6 +37,31 @@ def source_text(name: str, data: bytes) -> bytes:
         raise Problem(f"`{name}` is an ELF file, not source text")
     data = data.removeprefix(b"\xef\xbb\xbf")
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if data.find(b"\r") >= 0 else data
+
+
+class LargeFile:
+    """A source whose text is not kept once it is scanned, since most builds never look at it again."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._version = self._version_now()
+
+    def text(self) -> bytes:
+        try:
+            data = read_file(self.path)
+            if self._version_now() != self._version:
+                raise Problem(f"`{self.path}` changed while it was being built")
+            return source_text(self.path, data)
+        except Problem as problem:
+            raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
+
+    def _version_now(self) -> tuple[int, int, int]:
+        status = os.stat(self.path)
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def is_large(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) >= _LARGE
 
 
 def find_file(name: str, directories: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mypy_extensions import i32
 
 from asmx.diagnostics import AsmxError, Diagnostic, Problem
-from asmx.frontend.files import read_file, source_text
+from asmx.frontend.files import LargeFile, read_file, source_text
 from asmx.frontend.options import SourceOptions
 from asmx.ir.names import Names
 from asmx.ir.program import LABEL, Program
@@ -24,12 +24,16 @@ def load_text(text: str, name: str = "<source>.asmx", options: SourceOptions | N
     return load([(name, text.encode(errors="surrogateescape"))], options)
 
 
-def load(files: Sequence[tuple[str, bytes]], options: SourceOptions | None = None) -> Program:
+def load(files: Sequence[tuple[str, bytes | LargeFile]], options: SourceOptions | None = None) -> Program:
     """One program from the names and contents of files. Each keeps its own local names."""
     program = Program(files[0][0], Sources(), Names())
     for name, data in files:
         try:
-            source = program.sources.add(name, source_text(name, data))
+            if isinstance(data, LargeFile):
+                source = program.sources.add(name, data.text())
+                source.read_again = data.text
+            else:
+                source = program.sources.add(name, source_text(name, data))
         except Problem as problem:
             raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
         program.dependencies.append(name)

@@ -67,6 +67,7 @@ class Unit:
         """The rows of a new source."""
         first = len(self.scanner)
         self.scanner.scan(source)
+        source.forget_text()
         self.scope.fit()
         self.program.expect_rows((len(self.scanner) - first) * 129 // 128)
         return first, len(self.scanner)

@@ -1,6 +1,7 @@
 """Source texts, and positions: one integer that names a byte in any of them."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from typing import Final
 
 from librt.vecs import append, vec
@@ -22,12 +23,25 @@ class Source:
 
     def __init__(self, name: str, text: bytes, base: int) -> None:
         self.name = name
-        self.text = text
+        self._text: bytes | None = text
+        self.read_again: Callable[[], bytes] | None = None
         self.base = base
         self.use = NOWHERE
         self.definition = NOWHERE
         self.period = 1
         self._line_starts = vec[i32]()
+
+    @property
+    def text(self) -> bytes:
+        if self._text is None:
+            assert self.read_again is not None
+            self._text = self.read_again()
+        return self._text
+
+    def forget_text(self) -> None:
+        """Frees the text, if it can be read again."""
+        if self.read_again is not None:
+            self._text = None
 
     def line_index(self, offset: int) -> int:
         if len(self._line_starts) == 0:
