@@ -78,6 +78,8 @@ def _parts(
             unit.abort(inner, Problem(f"blocks are nested deeper than the limit of {MAX_DEPTH}"))
         if depth < 0:
             span.row = inner + 1
+            if len(unit.scanner.shape(inner).tokens) > 1:
+                unit.fail(inner, Problem(f"nothing can follow `{closer}`"))
             return parts
     unit.abort(row, Problem(f"this `{unit.scanner.shape(row).head}` has no `{closer}`"))
     return parts
@@ -202,6 +204,7 @@ def _stray(unit: GasUnit, row: int) -> None:
 
 
 def _exit_macro(unit: GasUnit, row: int) -> None:
+    unit.arguments(row, 0, 0)
     spans = unit.spans
     if not any(span.is_macro for span in spans):
         raise Problem("`.exitm` is not in a macro or a repetition")

@@ -143,6 +143,7 @@ def _next(arguments: list[Expression], what: str) -> Expression:
 
 
 def _pop(unit: GasUnit, row: int) -> None:
+    unit.arguments(row, 0, 0)
     if not unit.section_stack:
         raise Problem("`.popsection` follows no `.pushsection`")
     section, subsection = unit.section_stack.pop()
@@ -151,6 +152,7 @@ def _pop(unit: GasUnit, row: int) -> None:
 
 
 def _previous(unit: GasUnit, row: int) -> None:
+    unit.arguments(row, 0, 0)
     section, subsection = unit.previous_section
     if section < 0:
         raise Problem("there is no previous section")
