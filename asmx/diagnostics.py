@@ -69,6 +69,22 @@ class Problem(Exception):
         self.word = word
 
 
+class _ProblemsAsErrors:
+    """A class, since `contextmanager` would add a tenth to the time of `asmx.assemble`."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, problem: BaseException | None, traceback: object) -> None:
+        if isinstance(problem, Problem):
+            raise AsmxError(Diagnostic(problem.message, hint=problem.hint)) from None
+
+
+def problems_as_errors() -> _ProblemsAsErrors:
+    """A context for faults that have no line, as in a binary or a missing file."""
+    return _ProblemsAsErrors()
+
+
 class Report:
     """Collects the diagnostics of a stage, so that all independent errors are shown together."""
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
 
-from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.diagnostics import AsmxError, Diagnostic, problems_as_errors
 from asmx.frontend.files import LargeFile, is_large, read_file
 from asmx.frontend.load import load
 from asmx.options import HOST, Options
@@ -59,7 +59,7 @@ def kind_of(name: str) -> str:
 
 def read_files(paths: Sequence[str], lazily: bool = False) -> list[File]:
     """With `lazily`, large assembly sources are in memory only while they are needed."""
-    try:
+    with problems_as_errors():
         return [
             File(
                 path,
@@ -69,8 +69,6 @@ def read_files(paths: Sequence[str], lazily: bool = False) -> list[File]:
             )
             for path in paths
         ]
-    except Problem as problem:
-        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
 
 
 def build(files: Sequence[File], options: Options) -> bytes:
@@ -214,7 +212,7 @@ def _objects(inputs: Sequence[Input]) -> list[ObjectFile]:
 
 
 def _linker_inputs(files: Sequence[File]) -> list[Input]:
-    from asmx.elf.reader import parse_input, problems_as_errors
+    from asmx.elf.reader import parse_input
 
     with problems_as_errors():
         return [

@@ -4,7 +4,7 @@ from threading import local
 from typing import Final
 
 from asmx.backends.x86_64.flat import flat_bytes
-from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.diagnostics import AsmxError, Diagnostic, problems_as_errors
 from asmx.frontend.files import source_text
 from asmx.frontend.gas import sections
 from asmx.frontend.gas.reader import read_source
@@ -31,10 +31,8 @@ def assemble_snippet(source: str, syntax: str, address: int) -> bytes:
     if shapes is None or len(shapes.all) > _MOST_KEPT_SHAPES:
         shapes = _kept.shapes = Shapes(SNIPPET)
     program = Program(_NAME, Sources(), Names())
-    try:
+    with problems_as_errors():
         text = program.sources.add(_NAME, source_text(_NAME, source.encode("utf-8", "surrogatepass")))
-    except Problem as problem:
-        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
     unit = GasUnit(program, shapes, _OPTIONS)
     unit.intel = syntax == "intel"
     unit.sections[_TEXT] = program.add_section(Section(".text", ALLOCATED | EXECUTABLE))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import Problem, problems_as_errors
 from asmx.elf import format as elf
 from asmx.elf.model import DEFINED, TENTATIVE, UNWIND_TABLES, Link, Piece, Symbol
 from asmx.elf.objects import ABSOLUTE, COMMON, UNDEFINED, ObjectFile, Section
 from asmx.elf.options import LinkOptions
 from asmx.elf.parsing import MAX_FILE_SIZE
-from asmx.elf.reader import Input, problems_as_errors
+from asmx.elf.reader import Input
 from asmx.elf.resolution import Resolver
 from asmx.elf.shared_objects import SharedObject
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
+from asmx.diagnostics import problems_as_errors
 from asmx.elf import format as elf
 from asmx.elf.dynamic import DynamicTables, copy_variables
 from asmx.elf.gathering import gather
@@ -12,7 +13,7 @@ from asmx.elf.needs import plan_words, scan
 from asmx.elf.objects import ObjectFile
 from asmx.elf.options import LinkOptions
 from asmx.elf.placement import add_pieces, arrange, place
-from asmx.elf.reader import Input, problems_as_errors
+from asmx.elf.reader import Input
 from asmx.elf.relocation import fill_got_and_plt, relocated
 from asmx.elf.resolution import Resolver
 from asmx.elf.stubs import SELF_RELOCATION, self_relocation

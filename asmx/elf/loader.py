@@ -7,14 +7,14 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import Problem, problems_as_errors
 from asmx.elf import format as elf
 from asmx.elf.gathering import gather
 from asmx.elf.model import Link
 from asmx.elf.needs import plan_words, scan
 from asmx.elf.options import LinkOptions
 from asmx.elf.placement import add_pieces, arrange, place
-from asmx.elf.reader import Input, problems_as_errors
+from asmx.elf.reader import Input
 from asmx.elf.relocation import fill_got_and_plt, relocated
 
 _MARGIN: Final = 1 << 24

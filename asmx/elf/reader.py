@@ -1,10 +1,8 @@
 """Opens what the linker takes: objects, archives and shared libraries."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Final
 
-from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.diagnostics import problems_as_errors
 from asmx.elf import format as elf
 from asmx.elf.archives import Archive
 from asmx.elf.object_reader import parse_object
@@ -15,15 +13,6 @@ from asmx.elf.shared_objects import SharedObject
 Input = ObjectFile | Archive | SharedObject
 
 ARCHIVE_MAGICS: Final = (b"!<arch>\n", b"!<thin>\n")
-
-
-@contextmanager
-def problems_as_errors() -> Iterator[None]:
-    """A fault in a binary file has no line: its message names the file."""
-    try:
-        yield
-    except Problem as problem:
-        raise AsmxError(Diagnostic(problem.message, hint=problem.hint)) from None
 
 
 def read_input(path: str) -> Input:

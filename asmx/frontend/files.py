@@ -5,7 +5,7 @@ import stat
 from collections.abc import Sequence
 from typing import Final
 
-from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.diagnostics import Problem, problems_as_errors
 from asmx.ir.sources import MAX_SOURCE_BYTES
 
 _LARGE: Final = 2 << 20
@@ -47,13 +47,11 @@ class LargeFile:
         self._version = self._version_now()
 
     def text(self) -> bytes:
-        try:
+        with problems_as_errors():
             data = read_file(self.path)
             if self._version_now() != self._version:
                 raise Problem(f"`{self.path}` changed while it was being built")
             return source_text(self.path, data)
-        except Problem as problem:
-            raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
 
     def _version_now(self) -> tuple[int, int, int]:
         status = os.stat(self.path)

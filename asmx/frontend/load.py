@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mypy_extensions import i32
 
-from asmx.diagnostics import AsmxError, Diagnostic, Problem
+from asmx.diagnostics import AsmxError, Diagnostic, problems_as_errors
 from asmx.frontend.files import LargeFile, read_file, source_text
 from asmx.frontend.options import SourceOptions
 from asmx.ir.names import Names
@@ -14,10 +14,8 @@ from asmx.ir.symbols import GLOBAL, LOCAL, Term
 
 
 def load_file(path: str, options: SourceOptions | None = None) -> Program:
-    try:
+    with problems_as_errors():
         return load([(path, read_file(path))], options)
-    except Problem as problem:
-        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
 
 
 def load_text(text: str, name: str = "<source>.asmx", options: SourceOptions | None = None) -> Program:
@@ -28,14 +26,12 @@ def load(files: Sequence[tuple[str, bytes | LargeFile]], options: SourceOptions 
     """One program from the names and contents of files. Each keeps its own local names."""
     program = Program(files[0][0], Sources(), Names())
     for name, data in files:
-        try:
+        with problems_as_errors():
             if isinstance(data, LargeFile):
                 source = program.sources.add(name, data.text())
                 source.read_again = data.text
             else:
                 source = program.sources.add(name, source_text(name, data))
-        except Problem as problem:
-            raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
         program.dependencies.append(name)
         if name.lower().endswith(".s"):
             from asmx.frontend.gas.reader import read_gas

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from asmx.diagnostics import AsmxError, Diagnostic, Location, Problem, Report, suggest
+from asmx.diagnostics import Diagnostic, Location, Problem, Report, problems_as_errors, suggest
 from asmx.frontend.files import read_file, source_text
 from asmx.resources import read_resource
 from asmx.vvm.instructions import (
@@ -57,10 +57,8 @@ class _Instruction(NamedTuple):
 
 
 def assemble_file(path: str) -> Bytecode:
-    try:
+    with problems_as_errors():
         text = source_text(path, read_file(path))
-    except Problem as problem:
-        raise AsmxError(Diagnostic(problem.message, None, problem.hint)) from None
     return assemble(text.decode(errors="replace"), path)
 
 

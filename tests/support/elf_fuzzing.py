@@ -4,10 +4,10 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asmx.diagnostics import AsmxError
+from asmx.diagnostics import AsmxError, problems_as_errors
 from asmx.elf.combine import combine
 from asmx.elf.linker import LinkOptions, link
-from asmx.elf.reader import parse_input, problems_as_errors
+from asmx.elf.reader import parse_input
 from asmx.elf.writer import write_object
 from tests.support.linking import assembled, object_bytes, tool
 
