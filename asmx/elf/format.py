@@ -128,10 +128,6 @@ DF_1_PIE: Final = 0x8000000
 VERSYM_HIDDEN: Final = 0x8000
 
 
-def align_up(value: int, alignment: int) -> int:
-    return (value + alignment - 1) & -alignment
-
-
 def gnu_hash(name: bytes) -> int:
     value = 5381
     for byte in name:

@@ -16,6 +16,7 @@ from asmx.elf.options import LinkOptions
 from asmx.elf.placement import add_pieces, arrange, place
 from asmx.elf.reader import Input
 from asmx.elf.relocation import fill_got_and_plt, relocated
+from asmx.ir.arithmetic import align_up
 
 _MARGIN: Final = 1 << 24
 _REACH: Final = (1 << 31) - _MARGIN
@@ -43,7 +44,7 @@ class Loaded:
     """
 
     def __init__(self, start: int, size: int, alignment: int) -> None:
-        self.base = elf.align_up(start, alignment)
+        self.base = align_up(start, alignment)
         self.addresses: dict[str, int] = {}
         self.destructors: list[int] = []
         # At exit the memory stays, since other threads and libc's exit handlers may still run in it.
@@ -114,7 +115,7 @@ def _allocate(link: Link) -> Loaded:
     """Zeroed memory within reach of the imported variables that code addresses by their distance."""
     loads = [segment for segment in link.segments if segment.type == elf.PT_LOAD]
     alignment = max([segment.alignment for segment in loads])
-    size = elf.align_up(loads[-1].address + loads[-1].memory_size, alignment) + alignment - mmap.PAGESIZE
+    size = align_up(loads[-1].address + loads[-1].memory_size, alignment) + alignment - mmap.PAGESIZE
     nearby = [symbol.value for symbol in link.nearby]
     lowest, highest = (max(nearby) - _REACH, min(nearby) + _REACH - size) if nearby else (0, 1 << 64)
     for hint in _hints(max(lowest, _MARGIN), highest):

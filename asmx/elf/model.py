@@ -8,6 +8,7 @@ from asmx.elf.objects import ObjectFile, Section
 from asmx.elf.options import LinkOptions
 from asmx.elf.shared_objects import Export, SharedObject
 from asmx.elf.targets import target_for
+from asmx.ir.arithmetic import align_up
 
 # States of a symbol.
 MISSING: Final = 0
@@ -50,7 +51,7 @@ class Piece:
 
     def start_after(self, offset: int) -> int:
         # A gap would read as the end of the unwind table.
-        return elf.align_up(offset, 4 if self.section.name == ".eh_frame" else max(self.section.alignment, 1))
+        return align_up(offset, 4 if self.section.name == ".eh_frame" else max(self.section.alignment, 1))
 
 
 class Output:

@@ -14,6 +14,7 @@ from asmx.elf.markers import place_markers
 from asmx.elf.model import Link, Output, Piece, Segment
 from asmx.elf.objects import Section
 from asmx.elf.relocation import assign_addresses
+from asmx.ir.arithmetic import align_up
 
 _MAX_FILE_SIZE: Final = 1 << 31
 _MAX_MEMORY: Final = 1 << 46
@@ -215,7 +216,7 @@ def _place_parts(
             for output in outputs:
                 output.offset, output.address = offset, address
     for output in parts[_UNLOADED]:
-        output.offset = elf.align_up(offset, min(output.header.alignment, 8))
+        output.offset = align_up(offset, min(output.header.alignment, 8))
         offset = output.offset + (0 if output.header.type == elf.SHT_NOBITS else output.size)
     largest = max([output.size for output in link.outputs])
     if offset > _MAX_FILE_SIZE or max(address - base, largest) > _MAX_MEMORY:
@@ -231,12 +232,12 @@ def _place_segment(link: Link, part: int, outputs: list[Output], offset: int, ad
         segment = Segment(elf.PT_LOAD, _PERMISSIONS[part], 0, address - offset, alignment)
     else:
         first = next(output.header for output in outputs if output.size)
-        offset = elf.align_up(offset, min(first.alignment, 64))
-        address = elf.align_up(address, alignment) + offset % alignment
+        offset = align_up(offset, min(first.alignment, 64))
+        address = align_up(address, alignment) + offset % alignment
         segment = Segment(elf.PT_LOAD, _PERMISSIONS[part], offset, address, alignment)
     for output in outputs:
         header = output.header
-        output.address = elf.align_up(address, header.alignment) if output.size else address
+        output.address = align_up(address, header.alignment) if output.size else address
         if not output.pieces:
             output.size = page - address % page
         is_template = header.flags & elf.SHF_TLS
@@ -278,6 +279,6 @@ def _add_thread_block(link: Link, block: Segment) -> None:
     link.segments.append(block)
     link.tls_start = block.address
     if link.target.thread_header:
-        link.thread_pointer = block.address - elf.align_up(link.target.thread_header, block.alignment)
+        link.thread_pointer = block.address - align_up(link.target.thread_header, block.alignment)
     else:
-        link.thread_pointer = block.address + elf.align_up(block.memory_size, block.alignment)
+        link.thread_pointer = block.address + align_up(block.memory_size, block.alignment)

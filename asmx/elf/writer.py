@@ -6,6 +6,7 @@ from mypy_extensions import i32, i64
 
 from asmx.elf import format as elf
 from asmx.elf.objects import ABSOLUTE, COMMON, ObjectFile, Section, SymbolTable
+from asmx.ir.arithmetic import align_up
 
 
 class FileWriter:
@@ -20,7 +21,7 @@ class FileWriter:
 
     def write(self, data: bytes, alignment: int = 1) -> int:
         """Returns the offset of the data."""
-        offset = elf.align_up(self.size, alignment)
+        offset = align_up(self.size, alignment)
         self.write_at(offset, data)
         return offset
 

@@ -56,3 +56,8 @@ def to_field(value: int) -> int:
     if not -(1 << 63) <= value < 1 << 64:
         raise Problem(f"the value {value:#x} does not fit in 64 bits")
     return value - (1 << 64) if value >= 1 << 63 else value
+
+
+def align_up(value: int, alignment: int) -> int:
+    """The alignment is a power of two."""
+    return (value + alignment - 1) & -alignment

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from asmx.elf.format import align_up
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import Builder, Function, Signature, Value, ops
 from asmx.ir.portable.model import WIN64, C
 from asmx.ir.portable.types import F32, F64, I32, I64, INTEGERS, Type, vector

@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf.objects import ObjectFile
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import Alias, Data, Module, Relocation, Symbol
 from asmx.ir.program import Program
 from asmx.ir.symbols import LOCAL, TEMPORARY, WEAK
@@ -145,7 +146,7 @@ class Image:
         is_pure_code = self.is_code(number) and number not in self.code_with_data
         if is_pure_code and self.anchor:
             data = self.locate((self.anchor, 0))[0]
-            start = elf.align_up(self._borrowed, section.alignment)
+            start = align_up(self._borrowed, section.alignment)
             self._borrowed = start + section.size + 1
             data.size = max(data.size, self._borrowed)
             return data, start

@@ -3,7 +3,7 @@
 from typing import Final
 
 from asmx.diagnostics import Problem
-from asmx.elf.format import align_up
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import Builder, Data, Function, Symbol, Value, Variable, ops
 from asmx.ir.portable.types import I8, I64, INTEGERS, Type, signed, vector
 from asmx.isa.registers import Register

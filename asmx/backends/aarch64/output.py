@@ -5,11 +5,11 @@ from typing import Final
 
 from asmx.backends.aarch64 import unwinding
 from asmx.backends.codegen import sections
-from asmx.backends.codegen.machine import round_up
 from asmx.backends.codegen.sections import SectionKind
 from asmx.diagnostics import AsmxError, Location, Problem
 from asmx.elf import format as elf
 from asmx.elf.objects import UNDEFINED, ObjectFile, Section
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable.model import Alias, Data, Function, Import, Module, Relocation, Symbol
 from asmx.ir.sources import NOWHERE
 
@@ -101,11 +101,11 @@ class Output:
         section = self._section(kind)
         section.alignment = max(section.alignment, alignment)
         if kind.type == elf.SHT_NOBITS:
-            start = round_up(section.reserved, alignment)
+            start = align_up(section.reserved, alignment)
             section.reserved = start + size
         else:
             written = self._contents.setdefault(kind, bytearray())
-            start = round_up(len(written), alignment)
+            start = align_up(len(written), alignment)
             written += bytes(start - len(written)) + contents + bytes(size - len(contents))
         self._place(symbol, kind, start, size)
         return start

@@ -5,8 +5,9 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.allocator import IN_MEMORY, Allocation
-from asmx.backends.codegen.machine import FIRST_VECTOR, FIRST_VIRTUAL, Instruction, Place, Routine, round_up
+from asmx.backends.codegen.machine import FIRST_VECTOR, FIRST_VIRTUAL, Instruction, Place, Routine
 from asmx.backends.codegen.moves import SPARE, sequence
+from asmx.ir.arithmetic import align_up
 
 # A location is a physical register, or this plus an offset among the spills.
 _FIRST_IN_MEMORY: Final = 128
@@ -86,7 +87,7 @@ class _Assignment:
 
     def _new_home(self, size: int) -> int:
         frame = self.routine.frame
-        frame.spills = round_up(frame.spills, size) + size
+        frame.spills = align_up(frame.spills, size) + size
         return _FIRST_IN_MEMORY + frame.spills - size
 
     def _find_saved_registers(self) -> None:

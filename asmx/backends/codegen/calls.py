@@ -1,6 +1,7 @@
 """Where a calling convention puts arguments and results."""
 
-from asmx.backends.codegen.machine import Convention, round_up
+from asmx.backends.codegen.machine import Convention
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable.types import I64, Type
 
 
@@ -39,6 +40,6 @@ def _place(
             placement.registers[index] = choices[turn]
         else:
             size = max(8, type.size)
-            placement.offsets[index] = round_up(placement.stack_size, size)
+            placement.offsets[index] = align_up(placement.stack_size, size)
             placement.stack_size = placement.offsets[index] + size
     return placement

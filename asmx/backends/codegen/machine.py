@@ -7,6 +7,7 @@ instruction that needs a certain register names it, with a copy before or after 
 
 from typing import Final
 
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable.model import Symbol, Value
 from asmx.ir.sources import NOWHERE
 
@@ -143,7 +144,7 @@ class Frame:
         """The distance of OUTGOING, SPILLS or SLOTS from the stack pointer."""
         if area == OUTGOING:
             return 0
-        return self.outgoing if area == SPILLS else round_up(self.outgoing + self.spills, self.alignment)
+        return self.outgoing if area == SPILLS else align_up(self.outgoing + self.spills, self.alignment)
 
     def saved_offsets(self) -> list[int]:
         """Where each saved register is, from the frame pointer."""
@@ -156,7 +157,7 @@ class Frame:
 
     def size(self) -> int:
         """The distance between the two pointers, before the stack pointer is aligned to more than 16."""
-        return round_up(self.start_of(SLOTS) + self.slots - min(self.saved_offsets(), default=0), 16)
+        return align_up(self.start_of(SLOTS) + self.slots - min(self.saved_offsets(), default=0), 16)
 
     def is_needed(self) -> bool:
         return self.calls or self.has_incoming or self.size() > 0
@@ -181,10 +182,6 @@ class Routine:
 
     def registers_like(self, register: int) -> Registers:
         return self.target.vector if self.is_vector[register] else self.target.general
-
-
-def round_up(number: int, multiple: int) -> int:
-    return (number + multiple - 1) // multiple * multiple
 
 
 def is_better_negated(block: Block) -> bool:

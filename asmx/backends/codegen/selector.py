@@ -10,8 +10,9 @@ from typing import Final
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.calls import Placement, place_arguments, place_results
 from asmx.backends.codegen.frequencies import weighted_blocks
-from asmx.backends.codegen.machine import Block, Instruction, Place, Routine, Target, round_up
+from asmx.backends.codegen.machine import Block, Instruction, Place, Routine, Target
 from asmx.backends.codegen.survey import Survey
+from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import model, ops
 from asmx.ir.portable.dominators import Dominators
 from asmx.ir.portable.loops import Loops
@@ -191,7 +192,7 @@ class Selector:
         for slot in sorted(self.function.slots, key=lambda slot: slot.number):
             alignment = slot_alignment(slot)
             frame.alignment = max(frame.alignment, alignment)
-            frame.slot_offsets[slot.id] = round_up(frame.slots, alignment)
+            frame.slot_offsets[slot.id] = align_up(frame.slots, alignment)
             frame.slots = frame.slot_offsets[slot.id] + slot.number
 
     def _select_block(self, block: model.Block) -> list[Block]:
@@ -291,7 +292,7 @@ class Selector:
     def _reserve(self, placement: Placement, area: int) -> None:
         frame = self.routine.frame
         if area == m.OUTGOING:
-            frame.outgoing = max(frame.outgoing, round_up(placement.stack_size, 16))
+            frame.outgoing = max(frame.outgoing, align_up(placement.stack_size, 16))
         elif placement.offsets:
             frame.has_incoming = True
 

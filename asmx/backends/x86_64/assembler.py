@@ -14,8 +14,8 @@ from asmx.backends.x86_64.terms import Evaluator
 from asmx.backends.x86_64.values import too_large
 from asmx.diagnostics import Location
 from asmx.elf import objects
-from asmx.elf.format import align_up
 from asmx.elf.objects import ObjectFile, Section
+from asmx.ir.arithmetic import align_up
 from asmx.ir.program import ALLOCATED, NOBITS, WRITABLE, Program
 from asmx.ir.program import Section as ProgramSection
 from asmx.ir.sources import NOWHERE

@@ -8,13 +8,13 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import evaluate, field_number, integer
 from asmx.frontend.floats import float_bits, real
-from asmx.frontend.language.definitions import aligned, arguments_of, entry_at
+from asmx.frontend.language.definitions import arguments_of, entry_at
 from asmx.frontend.language.model import RODATA, SECTION_NAMES, TEXT, Data
 from asmx.frontend.operands import is_scalar
 from asmx.frontend.syntax.nodes import Expression
 from asmx.frontend.unit import Unit
 from asmx.ir import program as rows
-from asmx.ir.arithmetic import to_field
+from asmx.ir.arithmetic import align_up, to_field
 from asmx.ir.program import ALLOCATED, EXECUTABLE, NOBITS, PROGBITS, WRITABLE, Section
 from asmx.ir.symbols import TEMPORARY
 from asmx.ir.types import FLOAT, Type
@@ -54,7 +54,7 @@ class Sections:
         section = self._current
         if section == TEXT or self._sizes[section] % alignment or alignment > self._alignments[section]:
             self.unit.program.add_numbers(rows.ALIGN, [alignment, -1 if section == TEXT else 0, 0], position)
-            self._sizes[section] = aligned(self._sizes[section], alignment)
+            self._sizes[section] = align_up(self._sizes[section], alignment)
             self._alignments[section] = max(self._alignments[section], alignment)
 
     def add_variable(self, data: Data) -> None:

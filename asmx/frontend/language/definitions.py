@@ -12,6 +12,7 @@ from asmx.frontend.language.model import Constant, Data, Definition, Struct
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import Entry, TypeName
 from asmx.frontend.unit import Reported, Unit
+from asmx.ir.arithmetic import align_up
 from asmx.ir.types import SCALARS, STRUCT, Type, array_of
 
 MAX_OBJECT_SIZE: Final = (1 << 31) - 1
@@ -160,16 +161,12 @@ class Settler:
                 unit.fail(row, Problem("a member of a struct has a type and no value"))
             if name in type.members:
                 unit.fail(label, Problem(f"`{type.name}` has two members named `{name}`", "", name))
-            offset = aligned(type.size, member.alignment)
+            offset = align_up(type.size, member.alignment)
             type.members[name] = (offset, member)
             type.size = offset + member.size
             type.alignment = max(type.alignment, member.alignment)
-        type.size = aligned(type.size, type.alignment)
+        type.size = align_up(type.size, type.alignment)
         return _checked(type)
-
-
-def aligned(offset: int, alignment: int) -> int:
-    return (offset + alignment - 1) & -alignment
 
 
 def scalar_count(type: Type) -> int:

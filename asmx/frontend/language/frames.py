@@ -1,9 +1,9 @@
 """The instructions that make and release a function's frame, with their unwind rules."""
 
 from asmx.diagnostics import Problem
-from asmx.frontend.language.definitions import aligned
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import Emitter
+from asmx.ir.arithmetic import align_up
 from asmx.ir.program import UNWIND
 from asmx.ir.types import FLOAT
 from asmx.isa.conventions import assign_registers
@@ -22,7 +22,7 @@ class Frame:
         self.slots: dict[Register, int] = {}
         # Where the body has changed %rbp: how far it has pushed, by which the frame is found again.
         self.depth: int | None = None
-        size = aligned(body.locals_size, 8)
+        size = align_up(body.locals_size, 8)
         for register in sorted(dict.fromkeys(body.saved), key=lambda each: each.kind):
             if register.kind == GENERAL:
                 register = general(register.number)
@@ -31,7 +31,7 @@ class Frame:
             if register is not RBP and register not in self.slots:
                 size += register.size
                 self.slots[register] = -size
-        self.size = aligned(size, 16)
+        self.size = align_up(size, 16)
 
     def unwind(self, rule: str, first: int = 0, second: int = 0) -> None:
         self.emitter.program.add_numbers(UNWIND, [first, second], self.emitter.position, 0, rule)

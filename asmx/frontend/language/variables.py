@@ -9,10 +9,11 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
-from asmx.frontend.language.definitions import MAX_OBJECT_SIZE, aligned
+from asmx.frontend.language.definitions import MAX_OBJECT_SIZE
 from asmx.frontend.language.model import Body, Constant, Prototype
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.syntax import nodes
+from asmx.ir.arithmetic import align_up
 from asmx.ir.program import Variable
 from asmx.ir.types import FLOAT, SCALARS, Type
 from asmx.isa.conventions import assign_registers
@@ -59,7 +60,7 @@ def place_variables(unit: AsmxUnit, body: Body, prototype: Prototype) -> None:
 
 def _allocate(body: Body, type: Type) -> int:
     # As in C, a large aggregate is aligned for vector instructions.
-    body.locals_size = aligned(body.locals_size + type.size, 16 if type.size >= 16 else type.alignment)
+    body.locals_size = align_up(body.locals_size + type.size, 16 if type.size >= 16 else type.alignment)
     if body.locals_size > MAX_OBJECT_SIZE // 2:
         raise Problem("the locals of this function pass the limit of 1 GiB")
     return -body.locals_size
