@@ -20,7 +20,7 @@ from asmx.frontend.syntax.tokens import Word
 from asmx.ir.names import Names
 from asmx.ir.sources import Sources
 from asmx.isa.registers import Register
-from tests.support.source_fuzzing import instruction_lines
+from tests.support.instances import instruction_lines
 
 lark_parser = cache(grammar.build_parser)
 NAMES = ["a", "total_2", "größe", "p.x", "libc::puts"]

@@ -1,13 +1,14 @@
 """Random instances of the forms and spellings in the table, and damaged copies of them."""
 
 from collections.abc import Iterator
+from functools import cache
 from random import Random
 
 from asmx.isa import forms, registers
 from asmx.isa.forms import Form, Slot
 from asmx.isa.instruction import Field, Immediate, Instruction, Memory
 from asmx.isa.prefixes import PREFIX_WORDS
-from asmx.isa.printing import SIZE_WORDS
+from asmx.isa.printing import SIZE_WORDS, format_instruction
 from asmx.isa.registers import ALL_REGISTERS, REGISTERS, Operand, Register
 from asmx.isa.selection import ROUNDING_MODES
 from asmx.isa.spellings import att_name, is_reversed, rules_of
@@ -162,6 +163,13 @@ def every_instance(random: Random, intel: bool) -> list[Instruction]:
     general = [form for form in all_forms() if all(slot.kind < registers.MMX for slot in form.slots)]
     instances = [random_instance(random, form, intel) for form in all_forms() + general * 2]
     return instances + list(spelling_instances(random, intel))
+
+
+@cache
+def instruction_lines(intel: bool) -> list[str]:
+    """Forms without vectors are few and common, so they are drawn more often."""
+    lines = [format_instruction(each, str) for each in every_instance(Random(0), intel)]
+    return lines + [line for line in lines if "mm" not in line] * 3
 
 
 def _any_operand(random: Random, intel: bool) -> Operand:
