@@ -91,16 +91,9 @@ class SharedObject:
         return found
 
     def names(self) -> list[bytes]:
-        """All that `lookup` finds without a version. This is slow: pyelftools takes long to import."""
-        from elftools.elf.elffile import ELFFile
-
-        try:
-            with open(self.name, "rb") as stream:
-                table = next(ELFFile(stream).iter_sections("SHT_DYNSYM"))
-                names = dict.fromkeys([symbol.name.encode() for symbol in table.iter_symbols()])
-        except Exception:  # pyelftools raises errors of every kind on a damaged file
-            raise damaged(self.name, "its symbol table cannot be read") from None
-        return [name for name in names if self.lookup(name)]
+        """All that `lookup` finds without a version."""
+        exports = [self._export(number) for number in range(1, self._count) if self._is_default(number)]
+        return [export.name for export in exports if export is not None]
 
     def _string(self, offset: int) -> bytes:
         return string_at(self.name, self._strings, offset)

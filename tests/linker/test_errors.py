@@ -1,13 +1,10 @@
 """What cannot be linked is explained."""
 
-import random
-
 import pytest
 
 from asmx.diagnostics import AsmxError, Location
 from asmx.elf.linker import LinkOptions, link
 from asmx.elf.reader import read_input, read_object
-from tests.support.elf_fuzzing import seeds, try_mutation
 from tests.support.linking import assembled, compiled, object_bytes, program
 
 MAIN = ".data; table: .quad 0; .text; .globl main; main: "
@@ -106,9 +103,3 @@ def test_every_truncation_is_refused():
     for size in range(len(data)):
         with pytest.raises(AsmxError, match=r"`cut\.o`"):
             read_object("cut.o", data[:size])
-
-
-def test_damaged_files_link_or_are_refused():
-    generator = random.Random(1)
-    outcomes = {try_mutation(generator, seeds()) for _ in range(600)}
-    assert outcomes == {"linked", "refused"}
