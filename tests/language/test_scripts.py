@@ -50,6 +50,30 @@ def test_forms(backend, tmp_path):
     assert run(FORMS, tmp_path, backend=backend) == (0, PRINTED, "")
 
 
+LEAVING = {
+    "library": "@jmp labs",
+    "qualified": "@lea $rax, [own]; @jmp libc::labs\nown:",
+    "conditional": "@test $rdi, $rdi; @js labs",
+    "register": "@jmp 1f; @ud2\n1: @lea $rax, [negate]; @jmp $rax",
+    "variable": "@jmp pointer",
+    "inside": "@lea $rax, [own]; @jmp $rax; @ud2\nown: @neg $rdi; @mov $rax, $rdi",
+}
+
+
+@pytest.mark.parametrize("backend", ["native", "llvm"])
+def test_a_block_that_jumps_out_of_its_function_is_forgotten(backend, tmp_path):
+    source = "@include libc\n@function naked negate { @mov $rax, $rdi; @neg $rax; @ret }\n"
+    source += "@section data { pointer: ptr(&negate) }\n"
+    calls = ""
+    for number, (name, body) in enumerate(LEAVING.items(), 1):
+        source += (
+            f"@label {name}_block {{ {body}\n}}\n@function naked {name} {{ @goto {name}_block; @ret }}\n"
+        )
+        calls += f"@call {name}(-{number}); @push $rax; @system 3\n"
+    source += f'@label all {{ {calls} }}\n@function main {{ @goto all; @push "."; @system 3; @system 1 }}'
+    assert run(source, tmp_path, backend=backend) == (0, "123456.", "")
+
+
 def test_built_in_calls_keep_other_registers(tmp_path):
     source = """@function main { @mov $ecx, 5; @call calloc(4, 8); @add $rcx, [$rax + 24]; @call free($rax)
       @call get_seconds(); @cmp $rax, 60; @adc $ecx, 0; @push $ecx; @system 3 }"""

@@ -12,10 +12,13 @@ from asmx.frontend.language.outline import Outline
 from asmx.frontend.language.script_forms import Forms
 from asmx.frontend.syntax import nodes, shapes
 from asmx.ir.symbols import TEMPORARY
+from asmx.isa.registers import Operand
 from asmx.isa.spellings import is_branch
 from asmx.resources import read_resource
 
 _RUNTIME = "script.asmx"
+# A library's function is undefined until its first use is read.
+_CODE = (sorts.FUNCTION, sorts.SYMBOL, sorts.IMPORTED_FUNCTION, sorts.UNDEFINED)
 
 
 def rewrite_scripts(outline: Outline, free_names: set[str]) -> None:
@@ -35,6 +38,8 @@ class _Scripts:
         self.forms = Forms(self.unit, free_names)
         self.originals: dict[int, Body] = {}  # of the blocks, by name
         self.copies: dict[int, Body] = {}  # those of the function being read
+        self.labels: set[int] = set()  # the names of those in the body being read
+        self.takes_own_address: dict[Body, bool] = {}
         self.edits: list[tuple[Body, dict[int, str], str]] = []
 
     def rewrite(self) -> None:
@@ -118,7 +123,8 @@ class _Scripts:
         """The text that replaces each script form."""
         unit = self.unit
         scanner = unit.scanner
-        hidden = self.forms.hidden = {int(unit.symbols.name_of[label]) for label in body.labels}
+        self.labels = {int(unit.symbols.name_of[label]) for label in body.labels}
+        hidden = self.forms.hidden = self.labels.copy()
         hidden.update([scanner.value(body.row, each.name.slot) for each in body.signature.parameters or []])
         unit.intel = True
         unit.scope.enter()
@@ -178,14 +184,46 @@ class _Scripts:
             if name == 0 or unit.scope.sort[name] == sorts.FUNCTION:
                 raise Problem("`@goto` takes the name of a `@label` block", "a function is run with `@call`")
             return f"@jmp {unit.text(name)}"
-        elif in_block and head != "call" and unit.scope.sort[name] in (sorts.FUNCTION, sorts.SYMBOL):
-            if name in self.forms.hidden:
-                return None
-            action = f"@script.leave_blocks\n@jmp {unit.text(name)}"
+        elif in_block and head != "call" and target is not None and self._leaves(body, row, target, name):
+            action = f"@script.leave_blocks\n@jmp {operand_texts(unit, row)[0].decode(errors='replace')}"
         else:
             return None
         taken, passed = f"script.taken.{row}", f"script.passed.{row}"
         return action if is_always else f"@{head} {taken}\n@jmp {passed}\n{taken}:\n{action}\n{passed}:"
+
+    def _leaves(self, block: Body, row: int, target: Operand, name: int) -> bool:
+        """Whether a jump goes out of a block. A computed one may stay if a label's address is taken there."""
+        if self._names_own_place(row, target):
+            return False
+        if name and name not in self.forms.hidden and self.unit.scope.sort[name] in _CODE:
+            return True
+        if block not in self.takes_own_address:
+            self.takes_own_address[block] = any(self._takes_own_address(each) for each in _rows(block))
+        return not self.takes_own_address[block]
+
+    def _takes_own_address(self, row: int) -> bool:
+        shape = self.unit.scanner.shape(row)
+        if shape.role != shapes.INSTRUCTION:
+            return False
+        statement = self.unit.statement(row)
+        if isinstance(statement, nodes.Call):
+            return any(self._names_own_place(row, each) for each in statement.arguments)
+        assert isinstance(statement, nodes.Operation)
+        if shape.head == "goto" or is_branch(shape.head, True):
+            return False
+        return any(self._names_own_place(row, each) for each in statement.operands)
+
+    def _names_own_place(self, row: int, operand: Operand) -> bool:
+        waiting = [operand.value] if isinstance(operand, nodes.Place) and operand.value is not None else []
+        for expression in waiting:
+            waiting += expression.children
+            if isinstance(expression, nodes.Here):
+                return True
+            if isinstance(expression, nodes.Name):
+                name = self.unit.scanner.value(row, expression.slot)
+                if name in self.labels or self.unit.text(name)[0].isdigit():
+                    return True
+        return False
 
     def _apply(self, body: Body, texts: dict[int, str], opening: str) -> None:
         rows = _rows(body)
