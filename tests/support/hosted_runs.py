@@ -16,6 +16,7 @@ COMPILERS = {
     "gcc-aarch64": ["aarch64-linux-gnu-gcc", "-O2"],
     "clang": ["clang", "-O2"],
     "clang-ubsan": ["clang", "-O0", *_UBSAN],
+    "clang-aarch64": ["clang", "-O2", "--target=aarch64-linux-gnu"],
 }
 WAYS = [*COMPILERS, "llvm", "llvm-aarch64", "llvm-clang", "lli", "own", "own-aarch64"]
 

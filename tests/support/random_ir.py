@@ -159,8 +159,8 @@ class Case:
         self.module = Module(f"random {seed}")
         self.expected = bytearray()
         self._labels = []
-        self._output = self.module.add_data("output", 0)
-        self._main = Builder(self.module.add_function("main", Signature([], [I32], C), exported=True))
+        self.output = self.module.add_data("output", 0)
+        self.main = Builder(self.module.add_function("main", Signature([], [I32], C), exported=True))
 
     def check(self, output):
         for start, end, label in self._labels:
@@ -178,9 +178,9 @@ class Case:
         return start
 
     def finish(self):
-        b, self._output.size = self._main, len(self.expected)
+        b, self.output.size = self.main, len(self.expected)
         write = b.select(b.on_aarch64(), b.const(I64, 64), 1)
-        b.syscall(write, [b.const(I64, 1), b.address(self._output), b.const(I64, len(self.expected))])
+        b.syscall(write, [b.const(I64, 1), b.address(self.output), b.const(I64, len(self.expected))])
         b.return_([b.const(I32, 0)])
         b.finish()
         return self
@@ -189,7 +189,7 @@ class Case:
         """A value in `main` that no compiler can know."""
         stored = I8 if type is I1 else type
         data = self.module.add_data("input", stored.size, bits.to_bytes(stored.size, "little"))
-        return self._main.trunc(self._main.load(stored, self._main.address(data), volatile=True), type)
+        return self.main.trunc(self.main.load(stored, self.main.address(data), volatile=True), type)
 
     def add_form(self, form, rows):
         """A loop that tries one form on rows of boundary values. Some of its args may be constants."""
@@ -226,22 +226,22 @@ class Case:
             b.new_block(),
         )
         b.set(source, b.function.parameters[0])
-        b.set(target, b.address(self._output, start))
+        b.set(target, b.address(self.output, start))
         b.jump(loop)
         b.switch_to(loop)
         for tree in trees:
             b.store(b.get(target), tree.build(b, [], b.get(source)))
             b.set(target, b.add(b.get(target), tree.type.size))
         b.set(source, b.add(b.get(source), offsets[-1]))
-        b.branch(b.ult(b.get(target), b.address(self._output, len(self.expected))), loop, done)
+        b.branch(b.ult(b.get(target), b.address(self.output, len(self.expected))), loop, done)
         b.switch_to(done)
         b.return_([])
         b.finish()
-        self._main.call(b.function, [self._main.address(self.module.add_data("rows", len(table), table))])
+        self.main.call(b.function, [self.main.address(self.module.add_data("rows", len(table), table))])
 
     def add_program(self, program):
         """Calls a RandomFunction, and writes out its results and its memory."""
-        b, rng = self._main, self.rng
+        b, rng = self.main, self.rng
         memory = bytearray(rng.randbytes(SCRATCH))
         scratch = b.address(self.module.add_data("scratch", SCRATCH, bytes(memory)))
         values = [random_bits(rng, type) for type in program.types]
@@ -252,11 +252,11 @@ class Case:
         for index, result in enumerate(results):
             result = b.zext(result, I8) if result.type is I1 else result
             b.store(
-                b.address(self._output, self.expect(result.type, values[index], f"{name}, {index}")), result
+                b.address(self.output, self.expect(result.type, values[index], f"{name}, {index}")), result
             )
         for at in range(0, SCRATCH, 8):
             place = self.expect(I64, int.from_bytes(memory[at : at + 8], "little"), f"{name}, memory {at}")
-            b.store(b.address(self._output, place), b.load(I64, b.add(scratch, at)))
+            b.store(b.address(self.output, place), b.load(I64, b.add(scratch, at)))
 
 
 class RandomFunction:

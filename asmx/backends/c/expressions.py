@@ -274,6 +274,9 @@ class Expressions:
             left, right, relation = right, left, _MIRRORED[relation]
         if op is ops.SLT or op is ops.SLE:
             text = Text(f"{self._signed(left)} {relation} {self._signed(right)}", COMPARISON)
+        elif op is ops.FLT or op is ops.FLE:
+            limit = f"{self.prelude.fixed('OPAQUE')}({self.use(right).text})"
+            text = Text(f"{self.use(left).within(SUM)} {relation} {limit}", COMPARISON)
         else:
             text = Text(f"{self.use(left).within(SUM)} {relation} {self.use(right).within(SUM)}", COMPARISON)
         return self._converted(value.type, text) if value.type.is_vector else text

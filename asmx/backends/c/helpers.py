@@ -26,6 +26,12 @@ def _extreme(type: str, relation: str) -> str:
     return _on_copies(type, clang, gcc)
 
 
+def _float_extreme(relation: str) -> str:
+    clang = f"$S first = a {relation} $OPAQUE(b);\nreturn ($T)((($S)a & first) | (($S)b & ~first));"
+    gcc = f"for (int i = 0; i < $LANES; i++) a[i] = a[i] {relation} b[i] ? a[i] : b[i];\nreturn a;"
+    return _by_compiler(clang, gcc)
+
+
 def _high_half(type: str, wide: str) -> str:
     clang = (
         f"typedef {wide} wide __attribute__((__vector_size__(2 * sizeof a)));\n"
@@ -64,9 +70,6 @@ _SCALAR: Final = {
         "/* -0.0 - a, which gcc would merge with an fma and lose the sign of a zero. */\n"
         "union { $T number; $S bits; } both = {a};\nboth.bits ^= ~$MAX;\nreturn both.number;"
     ),
-    # Lane by lane on vectors too: clang 14 loses the sign of a zero that a mask chooses.
-    ops.FMIN: "return a < b ? a : b;",
-    ops.FMAX: "return a > b ? a : b;",
     ops.FMA: "return __builtin_fma$F(a, b, c);",
     ops.FLOOR: "return __builtin_floor$F(a);",
     ops.CEIL: "return __builtin_ceil$F(a);",
@@ -104,6 +107,8 @@ _VECTOR: Final = {
     ops.UMAX: _extreme("$T", ">"),
     ops.SMIN: _extreme("$S", "<"),
     ops.SMAX: _extreme("$S", ">"),
+    ops.FMIN: _float_extreme("<"),
+    ops.FMAX: _float_extreme(">"),
     ops.COMPARE_SWAP: (
         "unsigned __int128 *place = (unsigned __int128 *)a;\n"
         "return ($T)__sync_val_compare_and_swap(place, (unsigned __int128)b, (unsigned __int128)c);"
@@ -169,6 +174,8 @@ def _fill(prelude: "Prelude", hole: str, op: Op, type: Type, args: list[Type]) -
         call = f"{helper}({', '.join([f'{letter}[#]' for letter in 'abc'[: len(args)]])})"
         indices = ["i"] if hole == "LANE" else [str(lane) for lane in range(type.lanes)]
         return ",\n  ".join([call.replace("#", index) for index in indices])
+    if hole == "OPAQUE":
+        return prelude.fixed(hole)
     if hole == "select":
         return prelude.helper(ops.SELECT, type, [type, type, type])
     if hole in ("umin", "umax"):

@@ -13,6 +13,13 @@ _FIXED: Final = {
         "#ifdef __clang__\n#define IN_ORDER\n#else\n#define IN_ORDER __attribute__((__no_reorder__))\n#endif"
     ),
     "ON_AARCH64": "#ifdef __aarch64__\n#define ON_AARCH64 1\n#else\n#define ON_AARCH64 0\n#endif",
+    "OPAQUE": (
+        "/* clang takes a choice by `x < constant` for a minimum, and then mixes up zeros and NaNs. */\n"
+        "#ifdef __clang__\n"
+        '__attribute__((__weak__, __visibility__("hidden"))) float asmx_float_zero = 0;\n'
+        "#define OPAQUE(number) ((number) + asmx_float_zero)\n"
+        "#else\n#define OPAQUE(number) (number)\n#endif"
+    ),
     "UNOPTIMIZED": (
         "#ifdef __clang__\n#define UNOPTIMIZED __attribute__((__optnone__))\n"
         '#else\n#define UNOPTIMIZED __attribute__((__optimize__("O0")))\n#endif'
@@ -24,7 +31,8 @@ _FIXED: Final = {
     "asmx_callee": "static inline u64 asmx_callee(u64 address) { return address; } /* hides its type */",
     "asmx_zero": (
         "/* Keeps the compiler from judging an address by the size of a section's first piece. */\n"
-        '__attribute__((__weak__, __visibility__("hidden"))) const u64 asmx_zero = 0;'
+        "#ifndef __clang__ /* which sees through a weak constant */\nconst\n#endif\n"
+        'u64 asmx_zero __attribute__((__weak__, __visibility__("hidden"))) = 0;'
     ),
 }
 # These speak of what the program does, or of C's headers, which it never saw.

@@ -31,6 +31,7 @@ _INTRINSICS: Final = {
     ops.POPCOUNT: "ctpop", ops.BSWAP: "bswap", ops.SQRT: "sqrt", ops.FMA: "fma",
     ops.FLOOR: "floor", ops.CEIL: "ceil", ops.ROUND_TO_ZERO: "trunc", ops.ROUND_TO_EVEN: "nearbyint",
 }  # fmt: skip
+_FLOAT_ORDERS: Final = (ops.FLT, ops.FLE)
 _LOOK_UP: Final = {"x86_64": "llvm.x86.ssse3.pshuf.b.128", "aarch64": "llvm.aarch64.neon.tbl1.v16i8"}
 # For each compound, its intrinsic for 128 bits, the x86-64 level of that, and the lanes that it takes.
 _X86_COMPOUNDS: Final = {
@@ -75,8 +76,14 @@ class Arithmetic:
     def intrinsic(self, value: Value, args: list[Any]) -> Any:
         return self._call(_INTRINSICS[value.op], value.type, args)
 
+    def _opaque(self, type: Type, number: Any) -> Any:
+        """LLVM takes a choice by `x < constant` for a minimum, and then mixes up zeros and NaNs."""
+        return self._call("arithmetic.fence", type, [number])
+
     def compare(self, value: Value, args: list[Any]) -> Any:
         kind = ir.FCMPInstr if value.args[0].type.is_float else ir.ICMPInstr
+        if value.op in _FLOAT_ORDERS:
+            args = [self._opaque(value.args[0].type, arg) for arg in args]
         truth = self._append(kind(self.builder.block, _PREDICATES[value.op], args[0], args[1]))
         return self.builder.sext(truth, TYPES[value.type]) if value.type.is_vector else truth
 
@@ -123,9 +130,9 @@ class Arithmetic:
 
     def select(self, value: Value, args: list[Any]) -> Any:
         condition = args[0] if value.args[0].type is I1 else self._signs(value.args[0], args[0])
-        if value.type.is_float and self.unit.machine == "aarch64":
-            # LLVM would make a minimum or maximum that treats -0.0 and NaNs differently.
-            args[1:] = [self._call("arithmetic.fence", value.type, [arm]) for arm in args[1:]]
+        if value.args[0].op in _FLOAT_ORDERS and {*value.args[1:]} == {*value.args[0].args}:
+            # With the very values that are compared, this is one instruction of x86's.
+            args[1:] = [self._opaque(value.type, arm) for arm in args[1:]]
         return self.builder.select(condition, args[1], args[2], value.name)
 
     def splat(self, value: Value, args: list[Any]) -> Any:

@@ -206,21 +206,4 @@ def _select(b: "Expressions", condition: Value, if_true: Value, if_false: Value)
             return b.select(condition.args[0], if_false, if_true)
         if not if_true.type.is_float and not if_true.type.is_vector and uniform(if_false) == 0:
             return b.zext(condition, if_true.type) if uniform(if_true) == 1 else None
-    elif if_true.type.is_float:
-        return _choose_negative_zero(b, condition, if_true, if_false)
     return None
-
-
-def _choose_negative_zero(
-    b: "Expressions", condition: Value, if_true: Value, if_false: Value
-) -> Value | None:
-    """As a sum: clang 14 takes such a choice for a minimum or maximum, and then mixes the zeros up."""
-    top = condition.type.lane_bits - 1
-    if uniform(if_true) == 1 << top:
-        zeros, other = b.slt(condition, 0), if_false
-    elif uniform(if_false) == 1 << top:
-        zeros, other = b.not_(b.slt(condition, 0)), if_true
-    else:
-        return None
-    kept = b.and_(b.bitcast(other, zeros.type), b.not_(zeros))
-    return b.bitcast(b.add(kept, b.shl(zeros, top)), other.type)
