@@ -46,7 +46,9 @@ class AsmxError(Exception):
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)
-        self.diagnostics = list(diagnostics)
+        self.diagnostics = [
+            each._replace(hint=_pasted_character(each.location) or each.hint) for each in diagnostics
+        ]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
@@ -121,6 +123,26 @@ def suggest(word: str, candidates: Iterable[str], sigil: str = "") -> str:
     # Swapped letters are the commonest slip, and difflib undervalues them.
     near.sort(key=lambda name: sorted(name) != sorted(word.lower()))
     return f"did you mean `{sigil}{by_lowercase[near[0]]}`?" if near else ""
+
+
+def lookalike(text: str) -> str:
+    """Names a character of a word processor's or a web page's, which looks like a plain one or like none."""
+    from unicodedata import category, name
+
+    for char in text:
+        if not char.isascii() and category(char).startswith(("Z", "P", "Sm", "Cc", "Cf")):
+            called = name(char, "a control character").lower()
+            return f"there is a U+{ord(char):04X} ({called}) here; type plain ASCII in its place"
+    return ""
+
+
+def _pasted_character(location: Location | None) -> str:
+    """Such a character under the caret and outside a string is the cause, whatever the stage made of it."""
+    if location is None or location.text.isascii():
+        return ""
+    start = location.column - 1
+    pieces = location.text[start : start + location.width].split('"')
+    return lookalike("".join(pieces[location.text.count('"', 0, start) % 2 :: 2]))
 
 
 def _block(severity: str, message: str, location: Location | None) -> list[str]:

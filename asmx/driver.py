@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from asmx.ir.portable.model import Module
     from asmx.ir.program import Program
 
-__all__ = ["File", "Options", "build", "build_image", "read_files", "run"]
-
 ASSEMBLY: Final = "assembly"
 BRAINFUCK: Final = "Brainfuck"
 BYTECODE: Final = "bytecode"
@@ -32,6 +30,10 @@ _KINDS: Final = {
     ".asmx": ASSEMBLY, ".s": ASSEMBLY, ".b": BRAINFUCK, ".bf": BRAINFUCK, ".vvmc": BYTECODE,
     ".o": LINKER_INPUT, ".a": LINKER_INPUT, ".so": LINKER_INPUT,
 }  # fmt: skip
+_FOREIGN_KINDS: Final = {
+    ".asm": "name it .asmx if it is AsmX, or .s if it is for GNU as; NASM's and MASM's syntax are not read",
+    ".c": "compile it with `cc -c` or `cc -S`, and pass the result",
+}
 
 
 class File(NamedTuple):
@@ -50,25 +52,23 @@ class Built(NamedTuple):
 
 
 def kind_of(name: str) -> str:
-    extension = ".so" if ".so." in os.path.basename(name) else os.path.splitext(name)[1].lower()
-    if extension not in _KINDS:
-        hint = f"the extension picks the language: {', '.join(_KINDS)}"
-        raise AsmxError(Diagnostic(f"cannot tell what kind of file `{name}` is", hint=hint))
-    return _KINDS[extension]
+    extension = os.path.splitext(name)[1].lower() or ".asmx"
+    if extension in _KINDS:
+        return _KINDS[extension]
+    if ".so." in os.path.basename(name):
+        return LINKER_INPUT
+    hint = _FOREIGN_KINDS.get(extension, f"the extension picks the language: {', '.join(_KINDS)}")
+    raise AsmxError(Diagnostic(f"cannot tell what kind of file `{name}` is", hint=hint))
 
 
 def read_files(paths: Sequence[str], lazily: bool = False) -> list[File]:
     """With `lazily`, large assembly sources are in memory only while they are needed."""
+    files = []
     with problems_as_errors():
-        return [
-            File(
-                path,
-                LargeFile(path)
-                if lazily and kind_of(path) == ASSEMBLY and is_large(path)
-                else read_file(path),
-            )
-            for path in paths
-        ]
+        for path in paths:
+            is_lazy = lazily and kind_of(path) == ASSEMBLY and is_large(path)
+            files.append(File(path, LargeFile(path) if is_lazy else read_file(path)))
+    return files
 
 
 def build(files: Sequence[File], options: Options) -> bytes:
@@ -98,38 +98,41 @@ def build_image(files: Sequence[File], options: Options, extra: Sequence[Input] 
     inputs, libraries, units = generate(files, options)
     options.on_stage("link")
     inputs += extra
-    if options.emit != "shared":
-        defined = {name for each in _objects(inputs) for name in each.global_definitions()}
-        if b"_start" not in defined:
-            if b"main" not in defined and len(_objects(inputs)) == len(inputs):
-                hint = "add `@fn main { ... }`, or make an object with `--emit obj`"
-                raise AsmxError(Diagnostic(f"`{files[0].name}` has no `main` to start at", hint=hint))
-            if any(file.name.lower().endswith((".s", ".o", ".a")) for file in files):
-                libraries.append("c")
-            libraries += ["c"] * bool(libraries)
-            inputs.append(_start_object(bool(libraries), options))
+    if options.emit != "shared" and _starts_at_main(inputs, files[0].name):
+        # What was written for gcc expects libc, and any library needs it.
+        if libraries or any(file.name.lower().endswith((".s", ".o", ".a")) for file in files):
+            libraries.append("c")
+        inputs.append(_start_object(bool(libraries), options))
     return Built(link_image(inputs, link_options(libraries, options)), units)
+
+
+def _starts_at_main(inputs: Sequence[Input], name: str) -> bool:
+    objects = _objects(inputs)
+    defined = {symbol for each in objects for symbol in each.global_definitions()}
+    if b"_start" in defined:
+        return False
+    if b"main" not in defined and len(objects) == len(inputs):  # else an archive may have it
+        entry = "`@fn main { ... }`" if name.lower().endswith(".asmx") else "a `.globl` main or _start"
+        hint = f"add {entry}, or make an object with `--emit obj`"
+        raise AsmxError(Diagnostic(f"`{name}` has no `main` to start at", hint=hint))
+    return True
 
 
 def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> NoReturn:
     """Gives this process over to the program."""
     argv = [files[0].name, *arguments]
     if options.machine != HOST:
-        hint = "build it with --release, and run that there or under qemu"
-        raise AsmxError(
-            Diagnostic(f"a program for {options.machine} cannot run on this {HOST} machine", hint=hint)
-        )
+        message = f"a program for {options.machine} cannot run on this {HOST} machine"
+        raise AsmxError(Diagnostic(message, hint="build it with --release, and run that there or under qemu"))
     if options.backend == "llvm" or (options.backend == "native" and HOST != "x86_64"):
         from asmx.backends.llvm.running import run as run_in_process
 
         module = _module(files, options, HOST)
         options.on_stage("run")
         run_in_process([module], argv, _linker_inputs(files), options.libraries, options.library_directories)
-    if options.backend == "native":
-        run_native(files, options, argv)
     from asmx.elf.execute import execute
 
-    image = build(files, options)
+    image = _with_crash_report(files, options) if options.backend == "native" else build(files, options)
     options.on_stage("run")
     execute(image, argv)
 
@@ -141,14 +144,11 @@ def crash_handler(script: str) -> CrashHandler:
     return CrashHandler(flat_bytes(_runtime("crash.asmx")), script)
 
 
-def run_native(files: Sequence[File], options: Options, argv: Sequence[str]) -> NoReturn:
+def _with_crash_report(files: Sequence[File], options: Options) -> bytes:
     from asmx.elf.crash_handler import report_script
-    from asmx.elf.execute import execute
 
     handler = crash_handler(report_script([file.name for file in files], options))
-    image = handler.install(build_image(files, options, [handler.object]).image)
-    options.on_stage("run")
-    execute(image, argv)
+    return handler.install(build_image(files, options, [handler.object]).image)
 
 
 def generate(
@@ -168,11 +168,8 @@ def generate(
                 options.on_stage("assemble")
                 units.append((program, assemble(program, options.debug)))
                 inputs.append(units[-1][1].object)
-        return (
-            inputs,
-            [*(name for program, _ in units for name in program.libraries), *options.libraries],
-            units,
-        )
+        named = [name for program, _ in units for name in program.libraries]
+        return inputs, [*named, *options.libraries], units
     if options.debug:
         raise AsmxError(Diagnostic("-g needs the native backend and x86_64, or `--backend c`"))
     module = _module(files, options, options.machine)
@@ -201,7 +198,6 @@ def link_options(libraries: Sequence[str], options: Options) -> LinkOptions:
         libraries=list(dict.fromkeys(libraries)),
         optional_libraries=["c", "m"] if libraries else [],
         directories=options.library_directories,
-        soname=options.soname,
     )
 
 
@@ -276,6 +272,8 @@ def _module(files: Sequence[File], options: Options, machine: str = "") -> Modul
 
         options.on_stage("read")
         module = translate(sources[0].name, sources[0].read(), options.tape_size, options.eof)
+    elif BYTECODE in kinds:
+        raise AsmxError(Diagnostic("a .vvmc file is run, listed or debugged, by itself"))
     else:
         raise AsmxError(Diagnostic("this needs assembly sources, or one Brainfuck program"))
     options.on_stage("optimise")
@@ -286,14 +284,21 @@ def _module(files: Sequence[File], options: Options, machine: str = "") -> Modul
 def _require_sources(files: Sequence[File], options: Options) -> None:
     for file in files:
         if kind_of(file.name) == LINKER_INPUT:
-            raise AsmxError(
-                Diagnostic(f"`{file.name}` is not source, so `--emit {options.emit}` cannot show it")
-            )
+            message = f"`{file.name}` is not source, so `--emit {options.emit}` cannot show it"
+            raise AsmxError(Diagnostic(message))
 
 
 def _listing(files: Sequence[File], options: Options) -> bytes:
+    if [kind_of(file.name) for file in files] == [BYTECODE]:
+        from asmx.vvm.assembler import assemble_bytes
+        from asmx.vvm.disassembler import listing
+
+        return listing(assemble_bytes(files[0].name, files[0].read())).encode()
     from asmx.backends.x86_64.listing import render
 
+    if options.machine != "x86_64" or options.backend != "native":
+        hint = "pass `--march x86_64` and no backend; `objdump -d` shows the code of another"
+        raise AsmxError(Diagnostic("a listing shows the bytes of the native x86-64 backend", hint=hint))
     _require_sources(files, options)
     programs = [_program(file, options) for file in files]
     options.on_stage("write")

@@ -14,6 +14,7 @@ MACHINES: Final = {
     "x86_64": "x86_64", "x86-64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "intel64": "x86_64",
     "aarch64": "aarch64", "arm64": "aarch64",
 }  # fmt: skip
+DEFAULT_TAPE_SIZE: Final = 65536
 HOST: Final = MACHINES.get(os.uname().machine, os.uname().machine)
 
 
@@ -27,9 +28,8 @@ class Options(SourceOptions):
         backend: str = "native",
         machine: str = HOST,
         debug: bool = False,
-        tape_size: int = 65536,
+        tape_size: int = DEFAULT_TAPE_SIZE,
         eof: str = "unchanged",
-        soname: str = "",
         on_stage: Callable[[str], None] = lambda name: None,
         on_warning: Callable[[Diagnostic], None] = lambda warning: None,
         **source_options: Any,
@@ -43,7 +43,6 @@ class Options(SourceOptions):
         self.debug = debug
         self.tape_size = tape_size
         self.eof = eof
-        self.soname = soname
         self.on_stage = on_stage
         self.on_warning = on_warning
         self.dependencies: list[str] = []  # every file that the build has read

@@ -10,9 +10,10 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A part of the package may import itself and the parts on later lines.
 LAYERS = [
-    "__main__ as_command",
+    "__main__ __init__",
     "cli",
-    "__init__ arguments progress verify debugger",
+    "command as_command api",
+    "arguments progress verify debugger",
     "running snippets",
     "driver calling",
     "options vvm",

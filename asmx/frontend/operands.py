@@ -9,6 +9,7 @@ from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import Value, evaluate, field_number, integer
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import BARE, DOLLAR, MEMORY, OFFSET, Operation, Place
+from asmx.frontend.syntax.tokens import SNIPPET
 from asmx.frontend.unit import Unit
 from asmx.isa.instruction import Field, Immediate, Instruction, Memory
 from asmx.isa.registers import GENERAL, POINTER, RBP, RIP, Operand, Register, general
@@ -81,6 +82,8 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     sort = i64(unit.scope.sort[value.name])
     if form == MEMORY:
         return _memory(unit, place, value, row)
+    if unit.shapes.language == SNIPPET and not value.addressed and (form == DOLLAR or form == OFFSET):
+        return Immediate(field_number(value), value.symbol, value.modifier)  # as in GNU as
     if value.modifier:
         return (
             _memory(unit, place, value, row)
@@ -202,10 +205,11 @@ def _load_address(unit: Unit, instruction: Instruction) -> None:
     mnemonic = instruction.mnemonic
     to_register = isinstance(other, Register) and other.kind == GENERAL and other.size == 8
     replacement: Field
-    if mnemonic in _MOVES and to_register:
+    is_absolute = memory.base is RIP and not unit.options.pie
+    if mnemonic in _MOVES and to_register and not (is_absolute and mnemonic.startswith("movabs")):
         instruction.mnemonic = "mov" if address.may_be_far else "lea"
         replacement = address.in_table() if address.may_be_far else memory
-    elif memory.base is RIP and not unit.options.pie:
+    elif is_absolute:
         replacement = Immediate(memory.addend, memory.symbol)
     elif (
         memory.base is RIP and mnemonic.removesuffix("q") in _READERS and (to_register or len(operands) == 1)

@@ -58,8 +58,12 @@ class _Instruction(NamedTuple):
 
 def assemble_file(path: str) -> Bytecode:
     with problems_as_errors():
-        text = source_text(path, read_file(path))
-    return assemble(text.decode(errors="replace"), path)
+        return assemble_bytes(path, read_file(path))
+
+
+def assemble_bytes(name: str, data: bytes) -> Bytecode:
+    with problems_as_errors():
+        return assemble(source_text(name, data).decode(errors="replace"), name)
 
 
 def assemble(text: str, name: str = "<source>.vvmc") -> Bytecode:

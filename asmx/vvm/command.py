@@ -7,7 +7,6 @@ from typing import Final
 from asmx.diagnostics import AsmxError, Diagnostic, Location
 from asmx.outputs import write_output
 from asmx.vvm.assembler import Bytecode, assemble_file
-from asmx.vvm.disassembler import listing
 from asmx.vvm.machine import ENDED, FAILED, Machine
 from asmx.vvm.screen import png, terminal_picture
 
@@ -17,20 +16,12 @@ _STEPS_BETWEEN_WRITES: Final = 20_000
 def run_vvm(
     path: str,
     *,
-    emit: str | None = None,
-    output: str | None = None,
     video: str | None = None,
     dump_state: bool = False,
     max_steps: int | None = None,
 ) -> int:
     """A program that fails or reaches `max_steps` still gives its picture and state, and then an error."""
     bytecode = assemble_file(path)
-    if emit is not None:
-        if output is None:
-            sys.stdout.write(listing(bytecode))
-        else:
-            write_output(output, listing(bytecode).encode(), [path])
-        return 0
     machine = Machine(bytecode.code)
     _run(machine, sys.maxsize if max_steps is None else max_steps)
     pixels = machine.memory.contents(machine.video)

@@ -2,13 +2,17 @@
 
 import json
 import os
+import pty
 import re
 import resource
+import select
 import signal
 import subprocess
+import sys
 
 import pytest
 
+import asmx
 from asmx.arguments import parse_arguments
 
 GREETER = """
@@ -80,7 +84,15 @@ def test_an_error_is_located_and_keeps_the_old_output(tmp_path):
         ("asmx -v >/dev/full", "cannot write to standard output: No space left"),
         ("asmx -v >&-", "cannot write to standard output"),
         ("asmx status -o ./status.asmx", "is also an input"),
-        ("asmx 'my files/main' -o 'my files/text.asmx'", "is also an input"),
+        ("ln my*/text.asmx link; asmx 'my files/main' -o link", "is also an input"),
+        ("ln -s status.asmx link; asmx status -o link", "is also an input"),
+        ("ln status.asmx link; asmx status -o link", "is also an input"),
+        ("echo status -D STATUS >words; asmx @words -o words", "is also an input"),
+        ("asmx -D STATUS -o wrong.asmx status.asmx", "would replace `wrong.asmx`"),
+        ("asmx status one two", "arguments go after `--`"),
+        ("asmx nasm.asm", "NASM's"),
+        ("asmx status -D STATUS --emit listing -m arm64", "native x86-64"),
+        ("asmx --help >/dev/full", "No space left"),
         ("echo 'MOV EAX 1' >x.vvmc; asmx x.vvmc --emit listing >/dev/full", "No space left"),
     ],
 )
@@ -115,6 +127,10 @@ def test_a_write_that_fails_halfway_loses_nothing(tmp_path):
         "a -MD",
         "a --dump-state",
         "@absent",
+        "@/dev/zero",
+        "a --verify --time-limit nan",
+        "a.vvmc -o b",
+        "a.vvmc --emit listing --video b.png",
     ],
 )
 def test_wrong_usage_exits_with_two(words, capsys):
@@ -122,6 +138,31 @@ def test_wrong_usage_exits_with_two(words, capsys):
         parse_arguments(words.split())
     assert caught.value.code == 2
     assert capsys.readouterr().err.startswith("usage: asmx")
+
+
+@pytest.mark.parametrize(("option", "hint"), [("--relase", "`--release`"), ("-c", "`--emit obj`")])
+def test_an_unknown_option_gets_a_hint(option, hint, capsys):
+    with pytest.raises(SystemExit):
+        parse_arguments(["a", option])
+    assert hint in capsys.readouterr().err
+
+
+def test_a_source_needs_no_extension_or_file(tmp_path):
+    (tmp_path / "script").write_text("#!/usr/bin/env asmx\n@fn main(argc: i32) { @return $argc }\n")
+    assert shell("chmod +x script; ./script -- one two") == (3, "", "")
+    assert shell("asmx - -D STATUS=4 <status.asmx") == (4, "", "")
+    assert shell("cp status.asmx lib.so.1.asmx; asmx lib.so.1 -D STATUS=5") == (5, "", "")
+
+
+def test_an_executable_named_like_an_object_gets_a_warning():
+    assert "add `--emit obj`" in shell("asmx status -D STATUS -o status.o")[2]
+    assert shell("asmx status -D STATUS -o status.o --release") == (0, "", "")
+
+
+def test_a_file_that_the_shell_opened_is_not_replaced():
+    assert shell("echo first >log; asmx --dumpmachine -m x64 -o /dev/stdout >>log; cat log")[1] == (
+        "first\nx86_64-linux-gnu\n"
+    )
 
 
 def test_information():
@@ -151,6 +192,52 @@ def test_control_c_ends_it_silently():
         process.send_signal(signal.SIGINT)
     assert (process.communicate(timeout=60)[1], process.returncode) == (b"", -signal.SIGINT)
     assert not os.path.exists("a.out")
+
+
+def test_control_c_is_silent_from_the_first_import():
+    script = """
+import sys
+from asmx.cli import main
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "typing":
+        raise KeyboardInterrupt
+
+sys.addaudithook(interrupt)
+main()
+"""
+    # Without `site`, which may import anything.
+    paths = {"PYTHONPATH": os.path.dirname(os.path.dirname(asmx.__file__))}
+    done = subprocess.run([sys.executable, "-S", "-c", script], capture_output=True, env=os.environ | paths)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
+
+
+def test_long_work_shows_its_stage_on_a_terminal_and_then_erases_it(tmp_path):
+    os.mkfifo("slow.asmx")
+    (tmp_path / "waits.asmx").write_text('@include "slow.asmx"')
+    terminal, stream = pty.openpty()
+    process = subprocess.Popen(["asmx", "waits", "-r"], stderr=stream)
+    shown = b""
+    with open("slow.asmx", "w") as slow:
+        while b"asmx: read... " not in shown:
+            assert select.select([terminal], [], [], 30)[0]
+            shown += os.read(terminal, 1000)
+        slow.write("@fn main {}")
+    assert process.wait(60) == 0
+    while select.select([terminal], [], [], 0.1)[0]:
+        shown += os.read(terminal, 1000)
+    os.close(terminal)
+    os.close(stream)
+    assert shown.endswith(b"\r\x1b[K")
+
+
+def test_asmx_as_joins_files_and_keeps_their_names_and_lines(tmp_path):
+    (tmp_path / 'a "b".txt').write_text(".globl main\nmain: mov $7, %eax\n")
+    (tmp_path / "end.s").write_text("ret\n")
+    (tmp_path / "wrong.s").write_text("rte\n")
+    assert shell("asmx-as a*.txt end.s -o x.o --MD x.d && asmx x.o") == (7, "", "")
+    assert (tmp_path / "x.d").read_text() == 'x.o: a\\ "b".txt end.s\n'
+    assert shell("asmx-as a*.txt wrong.s")[2].startswith("wrong.s:1:1: error: unknown instruction `rte`")
 
 
 def test_asmx_as_reads_standard_input_and_takes_definitions():

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from asmx import AsmxError, driver
+from asmx.options import Options
 
 PADDING = ";; " + "x" * (2 << 20) + "\n"
 
@@ -30,4 +31,4 @@ def test_a_change_during_the_build_is_an_error(tmp_path):
     files = driver.read_files([str(path)], lazily=True)
     path.write_text(PADDING + "@fn main { @nop }\n")
     with pytest.raises(AsmxError, match="changed while it was being built"):
-        driver.build(files, driver.Options())
+        driver.build(files, Options())

@@ -84,8 +84,6 @@ class AsmxUnit(Unit):
             raise Problem(f"`{text}` is not defined", self._hint_for(text), text)
 
     def _hint_for(self, text: str) -> str:
-        from asmx.frontend.syntax.explain import lookalike
-
         if text.lower() in REGISTERS:
             return f"in `@fn` a register is written `%{text}`"
         for usual in ("c", "m"):
@@ -93,7 +91,7 @@ class AsmxUnit(Unit):
                 return f"add `@include lib{usual}`"
         imported = [name for library in self.libraries.values() for name in library.names()]
         registers = list(REGISTERS) if self.intel else []
-        hint = lookalike(text) or suggest(text, [*self.scope.known_names(), *registers, *imported])
+        hint = suggest(text, [*self.scope.known_names(), *registers, *imported])
         return hint or "a library's name needs `@include libc` or the like, and another file's `@extern`"
 
     def _exports(self, library: str, text: str) -> bool:

@@ -1,9 +1,8 @@
 """Puts a syntax error into words."""
 
-import unicodedata
 from typing import Final
 
-from asmx.diagnostics import Diagnostic, Problem
+from asmx.diagnostics import Diagnostic, Problem, lookalike
 from asmx.frontend.syntax import tokens
 from asmx.frontend.syntax.parser import UnexpectedToken
 from asmx.frontend.syntax.scanner import Scanner
@@ -24,15 +23,6 @@ _DIALECT_HINTS: Final = {
     (False, "/"): "a comment starts with `;`",
     (True, "/"): "a comment starts with `;`",
 }
-
-
-def lookalike(text: str) -> str:
-    """Names a character of a word processor's or a web page's, which looks like a plain one."""
-    for char in text:
-        if not char.isascii() and unicodedata.category(char)[0] in "ZPC":
-            name = unicodedata.name(char, "a control character").lower()
-            return f"there is a U+{ord(char):04X} ({name}) here; type the plain ASCII character in its place"
-    return ""
 
 
 def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources, intel: bool) -> Diagnostic:
