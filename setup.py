@@ -13,7 +13,8 @@ COMPILED = {
     "readers": {
         "asmx": "snippets",
         "asmx/frontend/gas": "data debugging distances reader sections symbols unit",
-        "asmx/frontend/language": "bodies data definitions finishing flow model names outline reader",
+        "asmx/frontend/language": "arguments bodies data definitions finishing flow frames model moves names "
+        "outline preprocessor reader variables warnings",
     },
     "layout": {
         "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding "

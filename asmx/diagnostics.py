@@ -1,9 +1,15 @@
 """Errors and warnings, and how they are shown."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Final, NamedTuple
 
 MAX_ERRORS: Final = 100
+MAX_REPEATED_ERRORS: Final = 1000  # a repetition can make the same one millions of times
+# A hint is not worth a long search.
+_LONGEST_TYPO: Final = 100
+_MOST_CANDIDATES: Final = 10_000
+_MOST_COMPARED: Final = 200
 _CONTEXT: Final = 80
 # Control and direction characters in a user's text must not steer the terminal.
 _UNPRINTABLE: Final = dict.fromkeys(
@@ -93,6 +99,7 @@ class Report:
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
+        self._repeats = 0
 
     def add(self, diagnostic: Diagnostic) -> None:
         if diagnostic.severity != "error":
@@ -101,6 +108,10 @@ class Report:
             self.errors.append(diagnostic)
             if len(self.errors) == MAX_ERRORS:
                 raise AsmxError(*self._in_order(), Diagnostic(f"stopped after {MAX_ERRORS} errors"))
+        else:
+            self._repeats += 1
+            if self._repeats == MAX_REPEATED_ERRORS:
+                self.raise_errors()
 
     def raise_errors(self) -> None:
         if self.errors:
@@ -114,12 +125,23 @@ def printable(text: str) -> str:
     return text.translate(_UNPRINTABLE)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def suggest(word: str, candidates: Iterable[str], sigil: str = "") -> str:
     """A hint that names the candidate nearest to a misspelt word, or "" if none is near."""
     from difflib import get_close_matches
+    from heapq import nsmallest
 
-    by_lowercase = {name.lower(): name for name in candidates if abs(len(name) - len(word)) <= 3}
-    near = get_close_matches(word.lower(), by_lowercase, n=8, cutoff=0.6)
+    if len(word) > _LONGEST_TYPO:
+        return ""
+    by_lowercase = {
+        name.lower(): name for name in islice(candidates, _MOST_CANDIDATES) if abs(len(name) - len(word)) <= 3
+    }
+    letters = set(word.lower())
+    likeliest = nsmallest(_MOST_COMPARED, by_lowercase, key=lambda name: len(letters ^ set(name)))
+    near = get_close_matches(word.lower(), likeliest, n=8, cutoff=0.6)
     # Swapped letters are the commonest slip, and difflib undervalues them.
     near.sort(key=lambda name: sorted(name) != sorted(word.lower()))
     return f"did you mean `{sigil}{by_lowercase[near[0]]}`?" if near else ""

@@ -201,6 +201,7 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     if left.text is not None and right.text is not None and operator == "+":
         if len(left.text) + len(right.text) > MAX_JOINED_BYTES:
             raise Problem(f"this joined string is longer than the limit of {MAX_JOINED_BYTES >> 20} MiB")
+        unit.count_held_bytes(len(left.text) + len(right.text))
         return _literal(left.text + right.text)
     if left.text is not None or right.text is not None:
         raise Problem(f"`{operator}` does not work on a string", "", operator)

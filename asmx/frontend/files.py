@@ -65,7 +65,9 @@ def is_large(path: str) -> bool:
 def find_file(name: str, directories: Sequence[str]) -> str:
     for directory in directories:
         path = os.path.join(directory, name)
-        if os.path.exists(path):
+        if os.path.isfile(path):
             return path
+        if os.path.exists(path):  # a pipe or a device may never end
+            raise Problem(f"`{path}` is not a regular file", "", name)
     searched = ", ".join([f"`{directory or '.'}`" for directory in directories])
     raise Problem(f"cannot find `{name}`", f"looked in {searched}; `-I DIR` adds a folder", name)

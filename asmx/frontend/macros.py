@@ -4,6 +4,7 @@ A body is text with holes. Each use fills them in and scans the result as a new 
 are then read like any others.
 """
 
+from collections.abc import Callable
 from typing import Final
 
 from librt.strings import BytesWriter
@@ -20,14 +21,21 @@ MAX_DEEP_USES: Final = 100_000
 MAX_DEEP_BYTES: Final = 8 << 20
 MAX_MADE_STATEMENTS: Final = 10_000_000
 MAX_MADE_BYTES: Final = 256 << 20
+# A recursion that has made this many uses in so few levels is branching, and its size can be foretold.
+BRANCHING_USES: Final = 8192
+BRANCHING_LEVELS: Final = 20
+MAX_FORETOLD_USES: Final = 10 * MAX_USES
 
 
 class Body:
     """`pieces` is the text around the holes; `holes` says which argument goes in each."""
 
-    def __init__(self, title: str, position: i64) -> None:
+    def __init__(self, title: str, position: i64, statements: i64) -> None:
         self.title = title
         self.position = position
+        self.statements = statements
+        self.uses: i64 = 0
+        self.deepest: i64 = 0  # the most spans that have been open around a use
         self.pieces: list[bytes] = []
         self.holes: list[int] = []
         self.size: i64 = 0
@@ -43,12 +51,13 @@ class Body:
 
 
 class Span:
-    """Rows that are being read."""
+    """Rows that are being read. They have a `body` if a macro or a repetition made them."""
 
-    def __init__(self, row: i64, end: i64, is_macro: bool) -> None:
+    def __init__(self, row: i64, end: i64, body: Body | None = None) -> None:
         self.row = row
         self.end = end
-        self.is_macro = is_macro
+        self.body = body
+        self.earlier_uses: i64 = 0 if body is None else body.uses
 
 
 class Expander:
@@ -64,42 +73,65 @@ class Expander:
         self._made_statements: i64 = 0
         self._text = BytesWriter()
 
-    def push(self, first: i64, end: i64, use: i64, is_macro: bool = False) -> None:
+    def push(self, first: i64, end: i64, use: i64, body: Body | None = None) -> None:
         if len(self.spans) > MAX_DEPTH:
             message = f"macros, includes and blocks are nested deeper than the limit of {MAX_DEPTH}"
             self.unit.abort(use, Problem(message, "does a macro use itself without end?"))
-        self.spans.append(Span(first, end, is_macro))
+        self.spans.append(Span(first, end, body))
 
-    def check_count(self, count: int, body: Body, use: i64) -> None:
-        """Refuses a repetition that is bound to pass a limit, before any of it is made."""
+    def use_macro(self, body: Body, arguments: list[bytes], use: i64) -> None:
+        self._fill(body, arguments, use)
+        self._expand(body, use)
+        body.uses += 1
+        body.deepest = max(body.deepest, len(self.spans))
+        if body.uses % BRANCHING_USES == 0 and _is_running_away(body, self.spans):
+            message = f"this recursion is growing toward far more than the limit of {MAX_USES:,} uses"
+            self.unit.abort(use, Problem(message))
+
+    def repeat(
+        self, body: Body, count: int, arguments_of_turn: Callable[[int], list[bytes]], use: i64
+    ) -> None:
+        """One that is bound to pass a limit is refused before any of it is made."""
         if count < 0:
             raise Problem(f"a count cannot be negative, and this one is {count}")
-        self._check(use, count, count * int(body.size))
+        if body.statements == 0:
+            count = 0
+        self._check(use, count * int(body.statements), count * int(body.size))
+        if body.holes:
+            for turn in range(count):
+                self._fill(body, arguments_of_turn(turn), use)
+        else:
+            self._text.write((body.pieces[0] + b"\n") * count)
+        self._expand(body, use)
 
-    def fill(self, body: Body, arguments: list[bytes], use: i64) -> None:
-        """Adds one copy of a body to the text that `expand` will read."""
+    def _fill(self, body: Body, arguments: list[bytes], use: i64) -> None:
+        """Adds one copy of a body to the text that `_expand` will read."""
         text = self._text
+        most: i64 = MAX_DEEP_BYTES if len(self.spans) > DEEP else MAX_MADE_BYTES
         for at, hole in enumerate(body.holes):
             text.write(body.pieces[at])
             text.write(arguments[hole])
-            if len(text) > MAX_MADE_BYTES:
+            if len(text) > most:
                 self._check(use, 0, len(text))
         text.write(body.pieces[-1])
         text.append(ord("\n"))
 
-    def expand(self, body: Body, use: i64, is_macro: bool) -> None:
+    def _expand(self, body: Body, use: i64) -> None:
         unit = self.unit
-        self._made_bytes += len(self._text)
+        size = len(self._text)
+        self._check(use, 0, size)
+        self._made_bytes += size
         if len(self.spans) > DEEP:
-            self._deep_bytes += len(self._text)
-        source = unit.program.sources.add(body.title, self._text.getvalue())
+            self._deep_bytes += size
+        text = self._text.getvalue()
         self._text.truncate(0)
+        source = unit.program.sources.add(body.title, text)
         source.use = unit.scanner.position(use)
         source.definition = body.position
         source.period = body.lines
         first, end = unit.scan(source)
         self.count_rows(end - first, use)
-        self.push(first, end, use, is_macro)
+        self.push(first, end, use, body)
 
     def count_rows(self, count: i64, use: i64) -> None:
         self.uses += 1
@@ -114,7 +146,7 @@ class Expander:
             passed = f"{MAX_USES:,} uses"
         elif self._deep_uses > MAX_DEEP_USES:
             passed = f"{MAX_DEEP_USES:,} uses that are nested more than {DEEP} deep"
-        elif self._deep_bytes > MAX_DEEP_BYTES:
+        elif len(self.spans) > DEEP and size + int(self._deep_bytes) > MAX_DEEP_BYTES:
             passed = f"{MAX_DEEP_BYTES >> 20} MiB of text from uses that are nested more than {DEEP} deep"
         elif statements + int(self._made_statements) > MAX_MADE_STATEMENTS:
             passed = f"{MAX_MADE_STATEMENTS:,} statements"
@@ -122,3 +154,16 @@ class Expander:
             passed = f"{MAX_MADE_BYTES >> 20} MiB of text"
         if passed:
             self.unit.abort(use, Problem(f"macros and repetitions pass the limit of {passed}"))
+
+
+def _is_running_away(body: Body, spans: list[Span]) -> bool:
+    """Whether a recursion branches near its leaves, and would be far too large if it does so throughout."""
+    open_uses = [at for at, span in enumerate(spans) if span.body is body]
+    large = [at for at in open_uses if body.uses - spans[at].earlier_uses >= BRANCHING_USES // 2]
+    if len(large) < 2:
+        return False
+    levels_above = len(large) - 1
+    levels_below = (body.deepest - large[-1]) * levels_above / (large[-1] - large[0])
+    uses = body.uses - spans[large[-1]].earlier_uses
+    foretold: float = uses ** min(1 + levels_above / levels_below, 3.0)
+    return levels_below <= BRANCHING_LEVELS and foretold > MAX_FORETOLD_USES

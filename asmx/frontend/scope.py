@@ -1,5 +1,6 @@
 """What each name stands for. The arrays are indexed by a name's number."""
 
+from collections.abc import Iterator
 from typing import Final
 
 from librt.vecs import append, pop, vec
@@ -99,9 +100,7 @@ class Scope:
         self._hidden = hidden
         self.is_local = False
 
-    def known_names(self) -> list[str]:
-        return [
-            self.names.text(name)
-            for name in range(len(self.sort))
-            if self.sort[name] not in (UNDEFINED, POISONED)
-        ]
+    def known_names(self) -> Iterator[str]:
+        for name in range(len(self.sort)):
+            if self.sort[name] not in (UNDEFINED, POISONED):
+                yield self.names.text(name)

@@ -20,6 +20,7 @@ from asmx.ir.sources import NOWHERE, Source
 from asmx.ir.symbols import TEMPORARY
 from asmx.isa.matcher import match
 
+MAX_HELD_BYTES: Final = 512 << 20
 _GAS_STARTS: Final = 2
 
 
@@ -42,6 +43,7 @@ class Unit:
         self.report = Report()
         self.intel = False
         self._label_template: i64 = -1
+        self._held_bytes: i64 = 0
         self._unreadable_line = ("", 0)
 
     def look_up(self, name: i64, row: i64) -> None:
@@ -79,6 +81,12 @@ class Unit:
         path = find_file(os.fsdecode(name), ["", *folders] if self.gas and beside else folders)
         self.program.dependencies.append(path)
         return path
+
+    def count_held_bytes(self, size: i64) -> None:
+        """For what a short source can make much of: joined or copied strings, and embedded files."""
+        self._held_bytes += size
+        if self._held_bytes > MAX_HELD_BYTES:
+            raise Problem(f"strings and embedded files pass the limit of {MAX_HELD_BYTES >> 20} MiB")
 
     def scan_file(self, path: str) -> tuple[i64, i64]:
         return self.scan(self.program.sources.add(path, source_text(path, read_file(path))))

@@ -80,10 +80,13 @@ class Sources:
         """Where the text at a position was written; for made text, that is in its definition."""
         source = self.source_at(position)
         index = source.line_index(position - source.base)
-        if source.use == NOWHERE:
-            return source.name, index + 1
-        file, first = self.file_and_line(source.definition)
-        return file, first + index % source.period
+        lines_into_bodies = 0
+        while source.use != NOWHERE:
+            lines_into_bodies += index % source.period
+            position = source.definition
+            source = self.source_at(position)
+            index = source.line_index(position - source.base)
+        return source.name, index + lines_into_bodies + 1
 
     def outermost(self, position: int) -> int:
         """The position in a real file whose expansion led to this one."""

@@ -92,7 +92,7 @@ def _body(
     start = unit.scanner.position(opening + 1)
     source = unit.program.sources.source_at(start)
     text = source.text[start - source.base : unit.scanner.position(closing) - source.base].rstrip()
-    body = Body(title, start)
+    body = Body(title, start, closing - opening - 1)
     holes = {name: at for at, name in enumerate([b"@" if counted else b"", *parameters, b"()"])}
     done = 0
     for found in re.finditer(_HOLE, text) if parameters or counted else []:
@@ -142,8 +142,7 @@ def use_macro(unit: GasUnit, macro: Macro, row: int) -> None:
             raise Problem(f"{macro.body.title} needs a value for `{name.decode()}`")
         fillings.append(filling)
     unit.macro_uses += 1
-    unit.expander.fill(macro.body, [*fillings, b""], row)
-    unit.expander.expand(macro.body, row, True)
+    unit.expander.use_macro(macro.body, [*fillings, b""], row)
 
 
 def _repetition(unit: GasUnit, row: int) -> None:
@@ -157,10 +156,7 @@ def _repetition(unit: GasUnit, row: int) -> None:
         values = (values if head == ".irp" else [bytes([char]) for char in b"".join(values)]) or [b""]
     count = len(values) if names else integer(unit, unit.arguments(row, 1, 1)[0], row)
     body = _body(unit, f"`{head}`", names, row, closing, False)
-    unit.expander.check_count(count, body, row)
-    for turn in range(count):
-        unit.expander.fill(body, [b"", values[turn if names else 0], b""], row)
-    unit.expander.expand(body, row, True)
+    unit.expander.repeat(body, count, lambda turn: [b"", values[turn if names else 0], b""], row)
 
 
 def _holds(unit: GasUnit, row: int) -> bool:
@@ -206,9 +202,9 @@ def _stray(unit: GasUnit, row: int) -> None:
 def _exit_macro(unit: GasUnit, row: int) -> None:
     unit.arguments(row, 0, 0)
     spans = unit.spans
-    if not any(span.is_macro for span in spans):
+    if all(span.body is None for span in spans):
         raise Problem("`.exitm` is not in a macro or a repetition")
-    while not spans.pop().is_macro:
+    while spans.pop().body is None:
         pass
 
 

@@ -170,6 +170,7 @@ def _include_bytes(unit: GasUnit, row: int) -> None:
     count = _optional(unit, arguments, 2, len(data) - start, row)
     if start < 0 or count < 0 or start + count > len(data):
         raise Problem(f"this range is not within the file's {len(data)} bytes")
+    unit.count_held_bytes(count)
     unit.program.add_bytes(data[start : start + count], unit.scanner.position(row))
 
 

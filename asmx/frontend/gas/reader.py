@@ -54,7 +54,7 @@ def read_gas(program: Program, source: Source, options: SourceOptions) -> None:
 def read_source(unit: GasUnit, source: Source) -> None:
     first, end = unit.scan(source)
     spans = unit.spans
-    spans.append(Span(first, end, False))
+    spans.append(Span(first, end))
     while spans:
         span = spans[-1]
         row = _read_run(unit, span.row, span.end)

@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import Problem, counted
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import Value
 from asmx.frontend.floats import float_bits
@@ -78,7 +78,7 @@ def read_transfer(unit: AsmxUnit, sections: Sections, body: Body, call: nodes.Ca
     if types is not None and (
         len(call.arguments) < len(types) or (len(call.arguments) > len(types) and not prototype.variadic)
     ):
-        expected = f"{'at least ' * prototype.variadic}{len(types)} argument{'s' * (len(types) != 1)}"
+        expected = "at least " * prototype.variadic + counted(len(types), "argument")
         hint = f"its parameters are ({', '.join([type.name for type in types])})"
         raise Problem(f"`{name}` takes {expected}, not {len(call.arguments)}", hint, name)
     for at, operand in enumerate(call.arguments):

@@ -2,22 +2,23 @@
 
 from typing import Final
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import Problem, counted
 from asmx.frontend.macros import Body, Expander
 from asmx.frontend.syntax import shapes, tokens
 from asmx.frontend.syntax.tokens import TERMINAL_MASK, TERMINALS
 from asmx.frontend.unit import Unit
 
-_OPERATORS: Final = [TERMINALS.index(name) for name in ("OPERATOR", "SIGN", "STAR", "AMPERSAND")]
-_NOT_IN_A_NUMBER: Final = (
+_OPERATORS: Final = {TERMINALS.index(name) for name in ("OPERATOR", "SIGN", "STAR", "AMPERSAND")}
+_NOT_IN_A_NUMBER: Final = {
     tokens.REGISTER,
     tokens.OPEN_ADDRESS,
     tokens.COLON,
     tokens.DECORATOR,
     TERMINALS.index("_OPEN_BRACKET"),
-)
+}
 _OPENING: Final = (tokens.OPEN, tokens.OPEN_ADDRESS)
 # Each parameter has two holes: as it is, and after a `$`, which an argument may have brought itself.
 # Hole 0 makes the names that the body defines private.
@@ -39,7 +40,7 @@ def read_macro(unit: Unit, title: str, parameters: list[str], opening: i64, clos
     text = source.text
     holes = {name.encode(): 1 + 2 * at for at, name in enumerate(parameters)}
     private = _defined_names(unit, opening + 1, closing)
-    body = Body(title, scanner.position(opening) + 1)
+    body = Body(title, scanner.position(opening) + 1, closing - opening - 1)
     done = body.position - source.base
     for row in range(opening + 1, closing):
         spelled = scanner.shape(row).tokens
@@ -87,25 +88,21 @@ def _names_first(shape: shapes.Shape) -> bool:
 def use_macro(expander: Expander, macro: Macro, row: i64) -> None:
     arguments = operand_texts(expander.unit, row)
     if len(arguments) != len(macro.parameters):
-        expected = f"{len(macro.parameters)} operand{'s' * (len(macro.parameters) != 1)}"
+        expected = counted(len(macro.parameters), "operand")
         hint = f"its parameters are ({', '.join(macro.parameters)})"
         raise Problem(f"{macro.body.title} takes {expected}, not {len(arguments)}", hint)
     fillings = [b".%d" % expander.uses]
     for argument in arguments:
         fillings += [argument, argument.removeprefix(b"$")]
-    expander.fill(macro.body, fillings, row)
-    expander.expand(macro.body, row, True)
+    expander.use_macro(macro.body, fillings, row)
 
 
 def repeat(expander: Expander, macro: Macro, count: int, row: i64) -> None:
-    expander.check_count(count, macro.body, row)
-    fillings = [b"", b"", b""]
-    for turn in range(count):
-        fillings[1] = fillings[2] = str(turn).encode()
-        if macro.has_private_names:
-            fillings[_SUFFIX] = b".%d.%d" % (expander.uses, turn)
-        expander.fill(macro.body, fillings, row)
-    expander.expand(macro.body, row, False)
+    def fillings(turn: int) -> list[bytes]:
+        number = str(turn).encode()
+        return [b".%d.%d" % (expander.uses, turn) if macro.has_private_names else b"", number, number]
+
+    expander.repeat(macro.body, count, fillings, row)
 
 
 def operand_texts(unit: Unit, row: i64) -> list[bytes]:
@@ -114,23 +111,32 @@ def operand_texts(unit: Unit, row: i64) -> list[bytes]:
     spelled = unit.scanner.shape(row).tokens
     spans = unit.scanner.spans(row, source)
     operands: list[bytes] = []
-    text = b""
-    depth = 0
+    first: i64 = 1  # the operand's first token
+    depth: i64 = 0
     has_operator = False
     is_number = True
     for at in range(1, len(spelled) + 1):
-        terminal = spelled[at] & TERMINAL_MASK if at < len(spelled) else tokens.END
+        terminal = i64(spelled[at]) & TERMINAL_MASK if at < len(spelled) else tokens.END
         if terminal == tokens.END or (terminal == tokens.COMMA and depth == 0):
+            text = _joined(source.text, spans, first, at)
             if has_operator and is_number and not text.startswith(b"&"):
                 text = b"$(" + text[1:] + b")" if text.startswith(b"$") else b"(" + text + b")"
             if text or operands or terminal == tokens.COMMA:
                 operands.append(text)
-            text, has_operator, is_number = b"", False, True
+            first, has_operator, is_number = at + 1, False, True
             continue
-        depth += (terminal in _OPENING) - (terminal == tokens.CLOSE)
-        has_operator = has_operator or (terminal in _OPERATORS and depth == 0 and text not in (b"", b"$"))
+        depth += i64(terminal in _OPENING) - i64(terminal == tokens.CLOSE)
+        is_prefix = at == first or (at == first + 1 and spelled[first] == tokens.DOLLAR)
+        has_operator = has_operator or (terminal in _OPERATORS and depth == 0 and not is_prefix)
         is_number = is_number and terminal not in _NOT_IN_A_NUMBER
-        if text and spans[2 * at] > spans[2 * at - 1]:
-            text += b" "
-        text += source.text[spans[2 * at] : spans[2 * at + 1]]
     return operands
+
+
+def _joined(text: bytes, spans: list[int], first: i64, end: i64) -> bytes:
+    """Some tokens on one line, with a space for whatever stood between them."""
+    joined = BytesWriter()
+    for at in range(first, end):
+        if at > first and spans[2 * at] > spans[2 * at - 1]:
+            joined.append(ord(" "))
+        joined.write(text[spans[2 * at] : spans[2 * at + 1]])
+    return joined.getvalue()

@@ -6,7 +6,7 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend import scope as sorts
-from asmx.frontend.evaluation import define_constant, evaluate, integer, string, type_named
+from asmx.frontend.evaluation import Value, define_constant, evaluate, integer, string, type_named
 from asmx.frontend.files import read_file
 from asmx.frontend.language.model import Constant, Data, Definition, Struct
 from asmx.frontend.syntax import nodes
@@ -16,6 +16,8 @@ from asmx.ir.arithmetic import align_up
 from asmx.ir.types import SCALARS, STRUCT, Type, array_of
 
 MAX_OBJECT_SIZE: Final = (1 << 31) - 1
+MAX_DIMENSIONS: Final = 200
+_MAX_NESTING: Final = 2  # each level may hold an expression's worth of Python's stack
 _BYTE: Final = SCALARS["u8"]
 
 
@@ -25,40 +27,51 @@ class _Needs(Exception):
 
 
 class Settler:
-    """Works with a stack of its own, since a chain of constants can be as long as the file."""
+    """Works with a stack of its own, since a chain of constants can be as long as the file.
+
+    A definition that meets an unsettled one starts again after it. From its second start on it settles them
+    in passing, or one that names many would take quadratic time.
+    """
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.embedded: dict[int, bytes] = {}  # by row
         self._stack: list[Definition] = []
+        self._nesting = 0
         self._scalars: dict[int, Type] = {}
+        self._scalar_counts: dict[Type, int] = {}  # of the structs
 
     def settle(self, definition: Definition) -> None:
-        if self._stack:
+        stack = self._stack
+        if stack and (definition.is_active or stack[-1].starts < 2 or self._nesting == _MAX_NESTING):
             raise _Needs(definition)
         unit = self.unit
         intel = unit.intel
         unit.intel = False
-        stack = self._stack
+        self._nesting += 1
+        below = len(stack)
         stack.append(definition)
-        while stack:
+        while len(stack) > below:
             top = stack[-1]
             top.is_active = True
+            top.starts += 1
             try:
                 self._settle_one(top)
             except _Needs as needs:
                 if not needs.definition.is_active:
                     stack.append(needs.definition)
                     continue
-                cycle = [unit.text(each.name) for each in stack[stack.index(needs.definition) :]]
-                path = " -> ".join([*cycle[-8:], cycle[0]])
-                self._poison(
-                    top, Problem(f"`{cycle[-1]}` is defined in terms of itself: {path}", "", cycle[0])
-                )
+                self._poison(top, self._cycle_from(needs.definition))
             except Problem as problem:
                 self._poison(top, problem)
             stack.pop().is_active = False
+        self._nesting -= 1
         unit.intel = intel
+
+    def _cycle_from(self, first: Definition) -> Problem:
+        cycle = [self.unit.text(each.name) for each in self._stack[self._stack.index(first) :]]
+        path = " -> ".join([*cycle[-8:], cycle[0]])
+        return Problem(f"`{cycle[-1]}` is defined in terms of itself: {path}", "", cycle[0])
 
     def _poison(self, definition: Definition, problem: Problem) -> None:
         self.unit.fail(definition.row, problem)
@@ -110,6 +123,7 @@ class Settler:
             data = string(unit, initial[0], row)
             is_string = unit.text(name) == "str"
             data = data + b"\0" if is_string else read_file(unit.find(data, row))
+            unit.count_held_bytes(len(data))
             self.embedded[row] = data
             type = array_of(_BYTE, len(data))
             type.length -= is_string
@@ -122,12 +136,35 @@ class Settler:
         count = len(initial)
         if type.size == 1 and type.is_scalar:
             for element in initial:
-                if isinstance(element, nodes.Literal):
+                if self._may_be_text(element, row):
                     text = evaluate(unit, element, row).text
                     count += len(text) - 1 if text is not None else 0
         if not type.is_scalar:
-            count = -(-count // max(scalar_count(type), 1))
+            count = -(-count // max(self._scalar_count(type), 1))
         return type if count == 1 else array_of(type, count)
+
+    def _may_be_text(self, expression: nodes.Expression, row: i64) -> bool:
+        """It evaluates nothing, since a number may depend on the size of the variable that holds it."""
+        unit = self.unit
+        followed: set[Constant] = set()
+        while True:
+            while isinstance(expression, (nodes.Chain, nodes.Prefixed)):
+                expression = expression.children[0]
+            if not isinstance(expression, nodes.Name):
+                return isinstance(expression, nodes.Literal)
+            detail = unit.scope.details[unit.scanner.value(row, expression.slot)]
+            if not isinstance(detail, Constant) or detail in followed:
+                return isinstance(detail, Value) and detail.text is not None
+            followed.add(detail)
+            row = detail.row
+            expression = arguments_of(unit, row)[1]
+
+    def _scalar_count(self, type: Type) -> int:
+        count = 1
+        while type.element is not None:
+            count *= type.length
+            type = type.element
+        return count * self._scalar_counts.get(type, 1)
 
     def type_of(self, name: TypeName, row: i64) -> Type:
         unit = self.unit
@@ -144,6 +181,8 @@ class Settler:
             )
         if type.is_scalar:
             self._scalars[number] = type
+        if len(name.lengths) > MAX_DIMENSIONS:
+            raise Problem(f"this array has more dimensions than the limit of {MAX_DIMENSIONS}")
         for expression in reversed(name.lengths):
             length = integer(unit, expression, row)
             if length < 0:
@@ -166,19 +205,8 @@ class Settler:
             type.size = offset + member.size
             type.alignment = max(type.alignment, member.alignment)
         type.size = align_up(type.size, type.alignment)
+        self._scalar_counts[type] = sum([self._scalar_count(each) for _, each in type.members.values()])
         return _checked(type)
-
-
-def scalar_count(type: Type) -> int:
-    count = 0
-    waiting = [(type, 1)]
-    while waiting:
-        type, times = waiting.pop()
-        if type.element is not None:
-            waiting.append((type.element, times * type.length))
-        waiting += [(member, times) for _, member in type.members.values()]
-        count += times if type.is_scalar else 0
-    return count
 
 
 def arguments_of(unit: Unit, row: i64) -> list[nodes.Expression]:

@@ -1,15 +1,18 @@
 """Once every function's own instructions are known: frames, calls with arguments, and warnings."""
 
+from itertools import pairwise
+from typing import Final
+
 from librt.vecs import extend
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend.language import flow as flows
 from asmx.frontend.language.arguments import CALL, RETURN, Transfer
-from asmx.frontend.language.flow import Effects, Flow, State, register_bit
+from asmx.frontend.language.flow import Effects, Flow, State
 from asmx.frontend.language.frames import Frame
 from asmx.frontend.language.model import Body
-from asmx.frontend.language.moves import UNKNOWN, Emitter, Expansion
+from asmx.frontend.language.moves import UNKNOWN, Emitter, Expansion, register_bits, registers_in
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.language.warnings import (
     warn_of_long_writes,
@@ -19,11 +22,22 @@ from asmx.frontend.language.warnings import (
 from asmx.ir.symbols import GLOBAL, TEMPORARY
 from asmx.isa.conventions import SYSTEM_V, WIN64
 from asmx.isa.instruction import Instruction, Memory
-from asmx.isa.registers import RBP, REGISTERS, Operand, Register
+from asmx.isa.registers import RBP, REGISTERS, RSP, Operand
 
-_EAX = REGISTERS["eax"]
-_R11 = REGISTERS["r11"]
-_AFTER_CALL = 8  # how far the return address leaves %rsp from alignment
+_EAX: Final = REGISTERS["eax"]
+_R11: Final = REGISTERS["r11"]
+_AFTER_CALL: Final = 8  # how far the return address leaves %rsp from alignment
+_OPPOSITES: Final = {
+    "jo": "jno",
+    "jb": "jae",
+    "je": "jne",
+    "jbe": "ja",
+    "js": "jns",
+    "jp": "jnp",
+    "jl": "jge",
+    "jle": "jg",
+}
+_OPPOSITES.update({second: first for first, second in _OPPOSITES.items()})
 
 
 def finish(unit: AsmxUnit, bodies: list[Body], transfers: list[Transfer], placeholder: i64) -> None:
@@ -44,7 +58,7 @@ def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[
     """The flow of each function, and which functions may be entered with a misaligned stack."""
     program = unit.program
     flows_of: dict[int, Flow] = {}
-    following = {body.symbol: after.symbol for body, after in zip(bodies, bodies[1:], strict=False)}  # noqa: RUF007
+    following = {body.symbol: after.symbol for body, after in pairwise(bodies)}
     # A naked function that is not exported need not keep to any convention.
     misaligned = {
         int(body.symbol)
@@ -89,10 +103,8 @@ def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[
 def _must_keep(unit: AsmxUnit, body: Body) -> int:
     if body.is_main or unit.text(body.name) == "_start" or unit.symbols.binding[body.symbol] != GLOBAL:
         return 0
-    kept = sum([register_bit(register) for register in body.function.convention.callee_saved])
-    for register in [*body.saved, RBP] if body.function.framed else []:
-        kept &= ~register_bit(register)
-    return kept
+    saved = register_bits([*body.saved, RBP]) if body.function.framed else 0
+    return register_bits(body.function.convention.callee_saved) & ~saved
 
 
 def _save_for_calls(effects: Effects, body: Body, flow: Flow) -> None:
@@ -104,7 +116,7 @@ def _save_for_calls(effects: Effects, body: Body, flow: Flow) -> None:
         if effects.of(row).control == flows.TRANSFER and effects.transfer(row).convention is not WIN64:
             saved = changed if effects.transfer(row).kind == CALL else changed[:2]
             body.saved = [*dict.fromkeys([*body.saved, *saved])]
-            flow.lost_at_exit &= ~sum([register_bit(register) for register in saved])
+            flow.lost_at_exit &= ~register_bits(saved)
 
 
 class _Rewriter:
@@ -212,7 +224,7 @@ class _Rewriter:
         position = self.emitter.position
         if effect.control == flows.BRANCH:
             stays = self.unit.symbols.add(0, TEMPORARY, position)
-            opposite = _opposite(effect.mnemonic)
+            opposite = _OPPOSITES.get(effect.mnemonic)
             if opposite:
                 self.emitter.emit(opposite, Memory(None, 0, stays))
             else:
@@ -235,30 +247,4 @@ class _Rewriter:
 
 def _is_released(operand: Operand, frame: Frame) -> bool:
     """Whether releasing the frame changes what an operand reads."""
-    registers = [operand.base, operand.index] if isinstance(operand, Memory) else [operand]
-    changed = [*frame.slots, RBP, REGISTERS["rsp"]]
-    return any(isinstance(register, Register) and register in changed for register in registers)
-
-
-_CONDITIONS = [
-    "jo",
-    "jno",
-    "jb",
-    "jae",
-    "je",
-    "jne",
-    "jbe",
-    "ja",
-    "js",
-    "jns",
-    "jp",
-    "jnp",
-    "jl",
-    "jge",
-    "jle",
-    "jg",
-]
-
-
-def _opposite(mnemonic: str) -> str:
-    return _CONDITIONS[_CONDITIONS.index(mnemonic) ^ 1] if mnemonic in _CONDITIONS else ""
+    return registers_in(operand) & register_bits([*frame.slots, RBP, RSP]) != 0

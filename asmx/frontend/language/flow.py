@@ -8,13 +8,13 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.frontend.language.arguments import CALL, RETURN, SYSTEM_CALL, Transfer
 from asmx.frontend.language.model import Body
-from asmx.frontend.language.moves import UNKNOWN
+from asmx.frontend.language.moves import UNKNOWN, register_bit, register_bits, registers_in
 from asmx.frontend.language.names import AsmxUnit
 from asmx.ir.program import INSTRUCTION, LABEL, Template
 from asmx.isa.forms import RELATIVE
 from asmx.isa.instruction import Immediate, Instruction, Memory
 from asmx.isa.matcher import match
-from asmx.isa.registers import GENERAL, HIGH_BYTE, RAX, RBP, RSP, VECTOR, Register
+from asmx.isa.registers import RAX, RBP, RSP, Operand, Register
 
 # What a row does to the flow of control.
 PLAIN: Final = 0
@@ -46,12 +46,6 @@ _ADJUSTS: Final = {"add": _ADDS, "sub": _SUBTRACTS, "and": _MASKS}
 _NEVER_RETURN: Final = ("exit", "_exit", "_Exit", "abort", "err", "errx", "pthread_exit", "longjmp")
 _EXITS: Final = (60, 231)  # system calls
 _ZEROING: Final = ("xor", "sub", "pxor", "xorps", "xorpd", "vpxor", "vxorps", "vxorpd")
-
-
-def register_bit(register: Register | None) -> int:
-    if register is None or register.kind not in (GENERAL, HIGH_BYTE, VECTOR) or register.number > 15:
-        return 0
-    return 1 << register.number + {GENERAL: 0, HIGH_BYTE: -4, VECTOR: 16}[register.kind]
 
 
 class Effect:
@@ -87,31 +81,21 @@ class Effect:
                 self.reads |= register_bit(operand) if slot.reads and not is_zeroing else 0
                 self.writes |= register_bit(operand) if slot.writes else 0
             elif isinstance(operand, Memory):
-                self.reads |= register_bit(operand.base) | register_bit(operand.index)
+                self.reads |= registers_in(operand)
         if self.writes & register_bit(RSP):
-            source = operands[-1]
-            is_moved = (
-                mnemonic == "lea"
-                and isinstance(source, Memory)
-                and source.base is RSP
-                and source.index is None
-            )
-            is_adjusted = mnemonic in _ADJUSTS and isinstance(source, Immediate)
-            self.stack = (
-                _SETS
-                if operands[0] is not RSP
-                else _ADDS
-                if is_moved
-                else _ADJUSTS[mnemonic]
-                if is_adjusted
-                else _SETS
-            )
+            self.stack = _change_of_stack(mnemonic, operands[-1]) if operands[0] is RSP else _SETS
         elif mnemonic in _PUSHES:
             self.pushes = _PUSHES[mnemonic] * (2 if form.mode.operand16 else 8)
         elif self.control == PLAIN and RSP in form.implicit_writes():
             self.stack = _SETS
-        for register in form.implicit_writes():
-            self.writes |= register_bit(register)
+        self.writes |= register_bits(form.implicit_writes())
+
+
+def _change_of_stack(mnemonic: str, source: Operand) -> i64:
+    if isinstance(source, Immediate):
+        return _ADJUSTS.get(mnemonic, _SETS)
+    is_nearby = isinstance(source, Memory) and source.base is RSP and source.index is None
+    return _ADDS if mnemonic == "lea" and is_nearby else _SETS
 
 
 class State:

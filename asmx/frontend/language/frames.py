@@ -16,7 +16,6 @@ class Frame:
 
     def __init__(self, emitter: Emitter, body: Body, realigns: bool) -> None:
         self.emitter = emitter
-        self.emit = emitter.emit
         self.body = body
         self.realigns = realigns
         self.slots: dict[Register, int] = {}
@@ -38,21 +37,23 @@ class Frame:
 
     def enter(self) -> None:
         self.unwind("startproc")
-        self.emit("push", RBP)
+        self.emitter.emit("push", RBP)
         self.unwind("def_cfa_offset", 16)
         self.unwind("offset", dwarf_number(RBP), -16)
-        self.emit("mov", RSP, RBP)
+        self.emitter.emit("mov", RSP, RBP)
         self.unwind("def_cfa_register", dwarf_number(RBP))
         pushed = [each for each in self.slots if each.kind == GENERAL and self.body.locals_size == 0]
         for register in pushed:
-            self.emit("push", register)
+            self.emitter.emit("push", register)
         if self.size > 8 * len(pushed):
-            self.emit("sub", Immediate(self.size - 8 * len(pushed)), RSP)
+            self.emitter.emit("sub", Immediate(self.size - 8 * len(pushed)), RSP)
         if self.realigns:
-            self.emit("and", Immediate(-16), RSP)
+            self.emitter.emit("and", Immediate(-16), RSP)
         for register, offset in self.slots.items():
             if register not in pushed:
-                self.emit("mov" if register.kind == GENERAL else "movups", register, Memory(RBP, offset))
+                self.emitter.emit(
+                    "mov" if register.kind == GENERAL else "movups", register, Memory(RBP, offset)
+                )
         for register, offset in self.slots.items():
             self.unwind("offset", dwarf_number(register), offset - 16)
         self._store_parameters()
@@ -64,19 +65,19 @@ class Frame:
         for parameter, register in zip(parameters, registers, strict=True):
             size = parameter.type.size
             if register is not None and register.kind == VECTOR:
-                self.emit("movss" if size == 4 else "movsd", register, Memory(RBP, parameter.offset))
+                self.emitter.emit("movss" if size == 4 else "movsd", register, Memory(RBP, parameter.offset))
             elif register is not None:
-                self.emit("mov", general(register.number, size), Memory(RBP, parameter.offset))
+                self.emitter.emit("mov", general(register.number, size), Memory(RBP, parameter.offset))
 
     def release(self, is_last: bool) -> None:
         """What comes before a `ret` or a jump away; `resume` follows that, unless it is the last."""
         if not is_last:
             self.unwind("remember_state")
         if self.depth is not None and not self.realigns:
-            self.emit("lea", Memory(RSP, self.size + self.depth), RBP)
+            self.emitter.emit("lea", Memory(RSP, self.size + self.depth), RBP)
         for register, offset in self.slots.items():
-            self.emit("mov" if register.kind == GENERAL else "movups", Memory(RBP, offset), register)
-        self.emit("leave")
+            self.emitter.emit("mov" if register.kind == GENERAL else "movups", Memory(RBP, offset), register)
+        self.emitter.emit("leave")
         self.unwind("def_cfa", dwarf_number(RSP), 8)
 
     def resume(self) -> None:

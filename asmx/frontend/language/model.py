@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from librt.vecs import vec
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from asmx.frontend.syntax.nodes import Signature
@@ -35,6 +35,7 @@ class Definition(Item):
         super().__init__(row, section)
         self.name = name
         self.is_active = False
+        self.starts = 0
 
 
 class Constant(Definition):
@@ -104,3 +105,6 @@ class Body(Routine):
         self.closing: i64 = 0  # the position of its `}`
         self.saved: list[Register] = signature.uses
         self.locals_size = 0
+
+    def add_run(self, first: i64, end: i64) -> None:
+        self.runs = append(append(self.runs, first), end)

@@ -1,5 +1,6 @@
 """Expands a call with arguments into plain instructions. All arguments are read as if at once."""
 
+from collections.abc import Iterable
 from typing import Final
 
 from mypy_extensions import i64
@@ -45,33 +46,51 @@ class Emitter:
         self.program.add_instruction(Instruction(mnemonic, list(operands), indirect=indirect), self.position)
 
 
-def _whole(register: Register) -> Register:
-    if register.kind == HIGH_BYTE:
-        return general(register.number - 4)
-    return general(register.number) if register.kind == GENERAL else register
+def register_bit(register: Register | None) -> i64:
+    """A bit for each whole general register, and above them one for each of the first 16 vectors."""
+    if register is None or register.number > 15:
+        return 0
+    number: i64 = register.number
+    if register.kind == GENERAL:
+        return 1 << number
+    return (
+        1 << number - 4 if register.kind == HIGH_BYTE else 1 << number + 16 if register.kind == VECTOR else 0
+    )
 
 
-def _reads(source: Operand) -> list[Register]:
-    if isinstance(source, Address):
-        source = source.memory
-    if isinstance(source, Memory):
-        return [_whole(register) for register in (source.base, source.index) if register is not None]
-    return [_whole(source)] if isinstance(source, Register) else []
+def register_bits(registers: Iterable[Register]) -> i64:
+    bits: i64 = 0
+    for register in registers:
+        bits |= register_bit(register)
+    return bits
+
+
+def registers_in(operand: Operand) -> i64:
+    if isinstance(operand, Address):
+        operand = operand.memory
+    if isinstance(operand, Memory):
+        return register_bit(operand.base) | register_bit(operand.index)
+    return register_bit(operand) if isinstance(operand, Register) else 0
+
+
+def _is_whole(source: Operand) -> bool:
+    return isinstance(source, Register) and source is not RSP and (source.kind == VECTOR or source.size == 8)
 
 
 class Expansion:
     """One call. `misalignment` is how far %rsp is below a multiple of 16, or UNKNOWN."""
 
     def __init__(self, emitter: Emitter, transfer: Transfer, misalignment: int) -> None:
-        self.emit = emitter.emit
+        self.emitter = emitter
         self.transfer = transfer
         self.misalignment = misalignment
         self.moves: dict[Register, Argument] = {}  # by destination
         self.stacked: list[Argument] = []
+        self._stacked_reads = [0]  # the registers that the first N stacked arguments read, for each N
         # Arguments that name %rsp mean its value before the call, which is now `origin` + `pushed`.
         self.origin = RSP
         self.pushed = 0
-        self.reserved: set[Register] = set()
+        self.reserved: i64 = 0
         self.scratch = _SYSTEM_V_SCRATCH if transfer.convention is SYSTEM_V else _CALL_SCRATCH
 
     def expand(self) -> None:
@@ -85,12 +104,13 @@ class Expansion:
         for register, argument in zip(registers, arguments, strict=True):
             if register is None:
                 self.stacked.append(argument)
+                self._stacked_reads.append(self._stacked_reads[-1] | registers_in(argument.source))
             else:
                 self.moves[register] = argument
         if transfer.kind == SYSTEM_CALL:
             self.scratch = _SYSCALL_SCRATCH
             self._move_all()
-            self.emit("syscall")
+            self.emitter.emit("syscall")
         else:
             self._call()
 
@@ -119,14 +139,14 @@ class Expansion:
         self._move_all()
         if transfer.may_be_variadic and convention.positional:
             for register in floats:
-                self.emit("movq", register, convention.integer_arguments[register.number])
+                self.emitter.emit("movq", register, convention.integer_arguments[register.number])
         elif transfer.may_be_variadic:
             self._load(Argument(Immediate(len(floats)), _POINTER, _POINTER), RAX)
-        self.emit("call", target, indirect=transfer.is_indirect)
+        self.emitter.emit("call", target, indirect=transfer.is_indirect)
         if saved_at >= 0:
-            self.emit("mov", Memory(RSP, saved_at), RSP)
+            self.emitter.emit("mov", Memory(RSP, saved_at), RSP)
         elif size + padding:
-            self.emit("add", Immediate(size + padding), RSP)
+            self.emitter.emit("add", Immediate(size + padding), RSP)
 
     def _red_zone(self) -> int:
         """How much below %rsp arguments are read from, which pushes must leave alone."""
@@ -136,44 +156,46 @@ class Expansion:
 
     def _realign(self, size: int, guard: int) -> int:
         """Aligns a stack of unknown depth, and returns where the old %rsp will be at the call."""
-        origin = self._free_register()
+        origin = self._free_register(self.scratch)
         if origin is not None:
-            self.emit("mov", RSP, origin)
+            self.emitter.emit("mov", RSP, origin)
             self._reserve(guard)
-            self.emit("and", Immediate(-16), RSP)
+            self.emitter.emit("and", Immediate(-16), RSP)
             for _ in range(1 if size % 16 else 2):
-                self.emit("push", origin)
-            if RSP in self._sources():
+                self.emitter.emit("push", origin)
+            if self._sources() & register_bit(RSP):
                 self.origin = origin
-                self.reserved.add(origin)
+                self.reserved |= register_bit(origin)
             return size
-        if RSP in self._sources():
+        if self._sources() & register_bit(RSP):
             raise Problem("no register is free to align the stack for this call", "pass fewer registers")
         # Whichever way %rsp rounds down, one of two copies is 8 bytes above it.
-        self.emit("push", RSP)
-        self.emit("pushq", Memory(RSP))
-        self.emit("and", Immediate(-16), RSP)
+        self.emitter.emit("push", RSP)
+        self.emitter.emit("pushq", Memory(RSP))
+        self.emitter.emit("and", Immediate(-16), RSP)
         self._reserve(size % 16)
         return size + size % 16 + 8
 
     def _reserve(self, size: int) -> None:
         if size:
-            self.emit("sub", Immediate(size), RSP)
+            self.emitter.emit("sub", Immediate(size), RSP)
             self.pushed += size
 
-    def _sources(self) -> set[Register]:
-        return {
-            register for each in [*self.moves.values(), *self.stacked] for register in _reads(each.source)
-        }
+    def _sources(self) -> i64:
+        """The registers that the arguments which are not yet in place read."""
+        bits: i64 = self._stacked_reads[len(self.stacked)]
+        for argument in self.moves.values():
+            bits |= registers_in(argument.source)
+        return bits
 
-    def _free_register(self) -> Register | None:
+    def _free_register(self, choices: list[Register]) -> Register | None:
         busy = self._sources() | self.reserved
-        return next((register for register in self.scratch if register not in busy), None)
+        return next((register for register in choices if not register_bit(register) & busy), None)
 
     def _current(self, source: Operand) -> Operand:
         """A source that names %rsp, made good for what has been pushed since."""
         offset = self.pushed if self.origin is RSP else 0
-        if RSP not in _reads(source) or (self.origin is RSP and offset == 0):
+        if not registers_in(source) & register_bit(RSP) or (self.origin is RSP and offset == 0):
             return source
         if isinstance(source, Memory):
             return Memory(
@@ -187,25 +209,25 @@ class Expansion:
         if (isinstance(source, Immediate) and -(1 << 31) <= source.addend < 1 << 31) or (
             isinstance(source, Register) and source.kind == GENERAL and source.size == 8
         ):
-            self.emit("push", source)
+            self.emitter.emit("push", source)
         elif (
             isinstance(source, Memory)
             and argument.given.size == 8
             and not argument.is_far
             and not (argument.is_float and is_converted)
         ):
-            self.emit("pushq", source)
+            self.emitter.emit("pushq", source)
         elif argument.is_float and (is_converted or isinstance(source, Register)):
             self._push_float(argument)
             return
-        elif (scratch := self._free_register()) is not None:
+        elif (scratch := self._free_register(self.scratch)) is not None:
             self._load(argument, scratch)
-            self.emit("push", scratch)
+            self.emitter.emit("push", scratch)
         else:
-            self.emit("push", RAX)
+            self.emitter.emit("push", RAX)
             self.pushed += 8
             self._load(argument, RAX)
-            self.emit("xchg", RAX, Memory(RSP))
+            self.emitter.emit("xchg", RAX, Memory(RSP))
             return
         self.pushed += 8
 
@@ -213,19 +235,14 @@ class Expansion:
         self._reserve(8)
         register = argument.source
         if isinstance(register, Register):
-            self.emit("movsd", register, Memory(RSP))
+            self.emitter.emit("movsd", register, Memory(RSP))
             return
-        busy = self._sources()
-        volatile = [
-            vector(number)
-            for number in range(16)
-            if vector(number) not in self.transfer.convention.callee_saved
-        ]
-        spare = next((each for each in volatile if each not in busy), None)
+        kept = self.transfer.convention.callee_saved
+        spare = self._free_register([each for each in map(vector, range(16)) if each not in kept])
         if spare is None:
             raise Problem("no xmm register is free to convert this argument", "convert it before the call")
         self._load(argument, spare)
-        self.emit("movsd", spare, Memory(RSP))
+        self.emitter.emit("movsd", spare, Memory(RSP))
 
     def _move_all(self) -> None:
         """Floats go first, since their addresses may be in registers that the integers will fill."""
@@ -234,51 +251,57 @@ class Expansion:
         while moves:
             waiting = [each for each in moves if each.kind == VECTOR] or list(moves)
             for destination in waiting:
-                others = [moves[each].source for each in moves if each is not destination]
-                is_needed = any(destination in _reads(self._current(source)) for source in others)
-                if not is_needed:
+                if not self._is_needed(destination):
                     self._load(moves.pop(destination), destination)
-                    self.reserved.add(destination)
+                    self.reserved |= register_bit(destination)
                     break
             else:
                 self._break_cycle(waiting, popped)
         for destination in reversed(popped):
-            self.emit("pop", destination)
+            self.emitter.emit("pop", destination)
             self.pushed -= 8
+
+    def _is_needed(self, destination: Register) -> bool:
+        """Whether another move still has to read a register."""
+        return any(
+            other is not destination
+            and registers_in(self._current(argument.source)) & register_bit(destination)
+            for other, argument in self.moves.items()
+        )
 
     def _break_cycle(self, waiting: list[Register], popped: list[Register]) -> None:
         moves = self.moves
         sources = [moves[each].source for each in waiting]
-        if all(
-            isinstance(source, Register) and source is _whole(source) and source is not RSP
-            for source in sources
-        ):
+        if all(_is_whole(source) for source in sources):
             # Every register that is waiting is read by exactly one other, so these are pure cycles.
             destination, source = waiting[0], sources[0]
             assert isinstance(source, Register)
             if destination.kind == VECTOR:
                 for pair in ((source, destination), (destination, source), (source, destination)):
-                    self.emit("xorps", *pair)
+                    self.emitter.emit("xorps", *pair)
             else:
-                self.emit("xchg", source, destination)
+                self.emitter.emit("xchg", source, destination)
             del moves[destination]
-            self.reserved.add(destination)
+            self.reserved |= register_bit(destination)
             for argument in moves.values():
                 if argument.source is destination:
                     argument.source = source
             return
         # Setting aside a move that holds no other up would get nowhere.
-        blockers = [each for each in waiting if (set(_reads(moves[each].source)) - {each}) & set(moves)]
+        filled = register_bits(moves)
+        blockers = [
+            each for each in waiting if registers_in(moves[each].source) & filled & ~register_bit(each)
+        ]
         destination = (blockers or waiting)[0]
         argument = moves[destination]
-        spare = self._free_register()
+        spare = self._free_register(self.scratch)
         if spare is not None and spare not in moves:
             self._load(argument, spare)
             moves[destination] = Argument(spare, _POINTER, _POINTER)
         else:
             self._push(argument)
             del moves[destination]
-            self.reserved.add(destination)
+            self.reserved |= register_bit(destination)
             popped.append(destination)
 
     def _load(self, argument: Argument, destination: Register) -> None:
@@ -289,44 +312,46 @@ class Expansion:
         low = general(destination.number, 4)
         size = argument.given.size
         if argument.is_far and isinstance(source, Memory):
-            self.emit("mov", Address(source, 0, True).in_table(), destination)
+            self.emitter.emit("mov", Address(source, 0, True).in_table(), destination)
             source = Memory(destination, source.addend)
         if isinstance(source, Address):
-            self.emit(
+            self.emitter.emit(
                 "mov" if source.may_be_far else "lea",
                 source.in_table() if source.may_be_far else source.memory,
                 destination,
             )
         elif isinstance(source, Immediate):
             if source.addend == 0 and source.symbol == 0:
-                self.emit("xor", low, low)
+                self.emitter.emit("xor", low, low)
             else:
-                self.emit(
+                self.emitter.emit(
                     "mov", source, low if 0 <= source.addend < 1 << 32 and source.symbol == 0 else destination
                 )
         elif isinstance(source, Register) and source.kind == HIGH_BYTE:
-            self.emit("mov", general(source.number - 4, 4), low)
-            self.emit("shl", Immediate(48), destination)
-            self.emit("sar" if argument.given.kind == SIGNED else "shr", Immediate(56), destination)
+            self.emitter.emit("mov", general(source.number - 4, 4), low)
+            self.emitter.emit("shl", Immediate(48), destination)
+            self.emitter.emit("sar" if argument.given.kind == SIGNED else "shr", Immediate(56), destination)
         elif size == 8:
             if source is not destination:
-                self.emit("mov", source, destination)
+                self.emitter.emit("mov", source, destination)
         elif argument.given.kind == SIGNED and not (
             isinstance(source, Register) and size == argument.wanted.size == 4
         ):
-            self.emit(f"movs{_SUFFIXES[size]}q", source, destination)
+            self.emitter.emit(f"movs{_SUFFIXES[size]}q", source, destination)
             if argument.wanted.size == 2 and argument.wanted.kind != SIGNED:
-                self.emit("movzwl", general(destination.number, 2), low)
+                self.emitter.emit("movzwl", general(destination.number, 2), low)
         elif size < 4:
-            self.emit(f"movz{_SUFFIXES[size]}l", source, low)
+            self.emitter.emit(f"movz{_SUFFIXES[size]}l", source, low)
         elif source is not low or argument.wanted.size == 8 or argument.wanted is argument.given:
-            self.emit("mov", source, low)
+            self.emitter.emit("mov", source, low)
 
     def _load_float(self, argument: Argument, source: Operand, destination: Register) -> None:
         given, wanted = ("ss" if type.size == 4 else "sd" for type in (argument.given, argument.wanted))
         if isinstance(source, Immediate):
-            self.emit("xorps", destination, destination)
+            self.emitter.emit("xorps", destination, destination)
         elif isinstance(source, Memory):
-            self.emit(f"mov{given}" if given == wanted else f"cvt{given}2{wanted}", source, destination)
+            self.emitter.emit(
+                f"mov{given}" if given == wanted else f"cvt{given}2{wanted}", source, destination
+            )
         elif source is not destination:
-            self.emit("movaps", source, destination)
+            self.emitter.emit("movaps", source, destination)

@@ -1,5 +1,6 @@
 """Names that an AsmX file uses without defining: imports, members, and labels of other functions."""
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from mypy_extensions import i64
@@ -91,7 +92,7 @@ class AsmxUnit(Unit):
                 return f"add `@include lib{usual}`"
         imported = [name for library in self.libraries.values() for name in library.names()]
         registers = list(REGISTERS) if self.intel else []
-        hint = suggest(text, [*self.scope.known_names(), *registers, *imported])
+        hint = suggest(text, chain(registers, self.scope.known_names(), imported))
         return hint or "a library's name needs `@include libc` or the like, and another file's `@extern`"
 
     def _exports(self, library: str, text: str) -> bool:

@@ -1,6 +1,5 @@
-"""The first pass over AsmX: it expands what is decided at compile time, and finds every definition."""
+"""The first pass over AsmX: it finds every definition, and the statements of each function."""
 
-import os
 from collections.abc import Callable
 from typing import Final
 
@@ -9,8 +8,8 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend import scope as sorts
-from asmx.frontend.evaluation import integer, name_in, string
-from asmx.frontend.language.bodies import Macro, read_macro, repeat, use_macro
+from asmx.frontend.evaluation import name_in
+from asmx.frontend.language.bodies import use_macro
 from asmx.frontend.language.definitions import arguments_of
 from asmx.frontend.language.model import (
     SECTION_NAMES,
@@ -26,7 +25,8 @@ from asmx.frontend.language.model import (
     Struct,
 )
 from asmx.frontend.language.names import AsmxUnit
-from asmx.frontend.macros import Expander, Span
+from asmx.frontend.language.preprocessor import Preprocessor
+from asmx.frontend.macros import Span
 from asmx.frontend.syntax import nodes, shapes
 from asmx.frontend.syntax.shapes import CLOSE_BLOCK, INSTRUCTION, LABEL, OPEN_BLOCK, Shape
 from asmx.frontend.syntax.tokens import HEAD_KEYWORDS
@@ -36,23 +36,18 @@ from asmx.ir.symbols import FUNCTION, GLOBAL, TEMPORARY, UNTYPED, VARIABLE
 _HOISTED: Final = ("@const", "@macro", "@struct")
 
 
-class Outline:
+class Outline(Preprocessor):
     def __init__(self, unit: AsmxUnit) -> None:
-        self.unit = unit
-        self.expander = Expander(unit, [])
+        super().__init__(unit)
         self.items: list[Item] = []
         self.definitions: list[Definition] = []
         self.routines: list[Routine] = []
         self.blocks: list[Block] = []
-        self.macros: dict[str, Macro] = {}
         self.body: Body | None = None
         self._section: i64 = TEXT
         self._data: Data | None = None
         self._openings: list[int] = []  # the rows that opened the function and the section we are in
-        self._closings: dict[int, int] = {}
         self._hoisted: dict[int, int] = {}  # for each row already declared, the row after it
-        self._included: set[str] = set()
-        self._imported: list[tuple[int, int]] = []
 
     def read(self, first: i64, end: i64) -> None:
         self._enter_file(first, end, first)
@@ -86,16 +81,9 @@ class Outline:
                 self._statement(unit.scanner.shape(row), row, span)
             except Problem as problem:
                 unit.fail(row, problem)
-                self._skip_block(span)
+                self.skip_block(span)
         if self._openings:
             unit.abort(self._openings[-1], Problem("this `{` is never closed"))
-
-    def mark_included(self, path: str) -> bool:
-        """False if the file has been read before."""
-        real = os.path.realpath(path)
-        is_new = real not in self._included
-        self._included.add(real)
-        return is_new
 
     def _take_run(self, span: Span, body: Body) -> None:
         """Takes instructions and labels up to the next statement that needs thought."""
@@ -113,7 +101,7 @@ class Outline:
                 break
             row += 1
         if row > span.row:
-            body.runs = append(append(body.runs, span.row), row)
+            body.add_run(span.row, row)
             span.row = row
 
     def _statement(self, shape: Shape, row: i64, span: Span) -> None:
@@ -138,14 +126,14 @@ class Outline:
             and self._section == TEXT
             and (role == shapes.NUMBERED_LABEL or shape.head == "@return")
         ):
-            body.runs = append(append(body.runs, row), row + 1)
+            body.add_run(row, row + 1)
         elif role == OPEN_BLOCK:
             span.row = row
             raise Problem("this `{` belongs to no function, section or other block")
         else:
-            raise self._misplaced(shape, row)
+            raise self._misplaced(shape, row, span)
 
-    def _misplaced(self, shape: Shape, row: i64) -> Problem:
+    def _misplaced(self, shape: Shape, row: i64, span: Span) -> Problem:
         from asmx.isa.spellings import is_mnemonic
 
         if shape.role == INSTRUCTION and not is_mnemonic(shape.head) and not is_mnemonic(shape.head, True):
@@ -154,12 +142,8 @@ class Outline:
         if shape.role == INSTRUCTION or shape.head == "@return":
             return Problem("an instruction must be inside a function", "put it in `@fn main { ... }`")
         if shape.role != shapes.OTHER:
-            span = self.expander.spans[-1]
-            if (
-                span.row < span.end
-                and self.unit.scanner.shape(span.row).head == ""
-                and self.unit.scanner.shape(span.row).role == shapes.OTHER
-            ):
+            entry = self.unit.scanner.shape(span.row) if span.row < span.end else shape
+            if entry.role == shapes.OTHER and not entry.head:  # which would be a second error
                 span.row += 1
             return Problem("a label must be inside a function, and a variable inside a `@section`")
         self.unit.statement(row)
@@ -192,36 +176,6 @@ class Outline:
             self.items.append(data)
             self.definitions.append(data)
 
-    def _opening(self, span: Span) -> i64:
-        """Takes the `{` that must come next."""
-        if span.row == span.end or self.unit.scanner.shape(span.row).role != OPEN_BLOCK:
-            self.unit.abort(span.row - 1, Problem("expected `{` after this statement"))
-        span.row += 1
-        return span.row - 1
-
-    def block(self, span: Span) -> tuple[i64, i64]:
-        """Takes a whole block, and returns the rows of its braces."""
-        opening = self._opening(span)
-        if opening not in self._closings:
-            scanner = self.unit.scanner
-            open_rows = [int(opening)]
-            row = span.row
-            while open_rows:
-                if row == span.end:
-                    self.unit.abort(open_rows[-1], Problem("this `{` is never closed"))
-                role = scanner.shape(row).role
-                if role == OPEN_BLOCK:
-                    open_rows.append(row)
-                elif role == CLOSE_BLOCK:
-                    self._closings[open_rows.pop()] = row
-                row += 1
-        span.row = self._closings[opening] + 1
-        return opening, span.row - 1
-
-    def _skip_block(self, span: Span) -> None:
-        if span.row < span.end and self.unit.scanner.shape(span.row).role == OPEN_BLOCK:
-            self.block(span)
-
     def _close(self, row: i64) -> None:
         if not self._openings:
             raise Problem("this `}` closes nothing")
@@ -251,10 +205,10 @@ class Outline:
         assert isinstance(signature, nodes.Signature)
         name = unit.scanner.value(row, signature.name.slot)
         is_main = name == unit.scope.name("main")
-        if is_main and any(first <= row < end for first, end in self._imported):
+        if is_main and self.is_imported(row):
             self.block(span)
             return
-        self._openings.append(self._opening(span))
+        self._openings.append(self.opening(span))
         symbol = unit.symbols.add(name, FUNCTION, unit.scanner.position(row))
         if is_main or "pub" in signature.attributes:
             unit.symbols.binding[symbol] = GLOBAL
@@ -292,7 +246,7 @@ class Outline:
         name = unit.text(name_in(unit, arguments_of(unit, row)[0], row))
         if name.lstrip(".") not in SECTION_NAMES[1:]:
             raise Problem(f"there is no section `{name}`", "the sections are rodata, data and bss", name)
-        self._openings.append(self._opening(span))
+        self._openings.append(self.opening(span))
         self._section = SECTION_NAMES.index(name.lstrip("."))
         self._data = None
         unit.intel = False
@@ -300,7 +254,7 @@ class Outline:
     def align(self, row: i64, span: Span) -> None:
         body = self.body
         if body is not None and self._section == TEXT:
-            body.runs = append(append(body.runs, row), row + 1)
+            body.add_run(row, row + 1)
         else:
             self.items.append(Alignment(row, self._section))
             self._data = None
@@ -334,65 +288,9 @@ class Outline:
         if self._define(name, row, sorts.PENDING, 0, struct):
             self.definitions.append(struct)
 
-    def macro(self, row: i64, span: Span) -> None:
-        unit = self.unit
-        names = [name_in(unit, argument, row) for argument in arguments_of(unit, row)]
-        word, *parameters = [unit.text(name) for name in names]
-        opening, closing = self.block(span)
-        if "@" + word.lower() in HEAD_KEYWORDS:
-            raise Problem(f"`@{word}` is a keyword, so it cannot name a macro", "", word)
-        if len(set(parameters)) < len(parameters):
-            raise Problem("two parameters have the same name")
-        if "@" + word in self.macros:
-            unit.fail_twice(names[0], unit.scanner.position(row), self.macros["@" + word].position)
-        self.macros["@" + word] = read_macro(unit, f"`@{word}`", parameters, opening, closing)
-
-    def repetition(self, row: i64, span: Span) -> None:
-        unit = self.unit
-        arguments = arguments_of(unit, row)
-        counters = [unit.text(name_in(unit, argument, row)) for argument in arguments[:-1]]
-        count = integer(unit, arguments[-1], row)
-        opening, closing = self.block(span)
-        repeat(self.expander, read_macro(unit, "`@repeat`", counters, opening, closing), count, row)
-
-    def conditional(self, row: i64, span: Span) -> None:
-        unit = self.unit
-        branches = [(row, self.block(span))]
-        while span.row < span.end and unit.scanner.shape(span.row).head == "@else":
-            span.row += 1
-            branches.append((span.row - 1, self.block(span)))
-        for head, (opening, closing) in branches:
-            try:
-                conditions = arguments_of(unit, head)
-                if not conditions and head != branches[-1][0]:
-                    raise Problem("only the last `@else` can be without an `@if`")
-                if not conditions or integer(unit, conditions[0], head) != 0:
-                    self.expander.push(opening + 1, closing, row)
-                    return
-            except Problem as problem:
-                unit.fail(head, problem)
-                return
-
-    def stray_else(self, row: i64, span: Span) -> None:
-        raise Problem("this `@else` follows no `@if` block")
-
     def include(self, row: i64, span: Span) -> None:
-        unit = self.unit
-        argument = arguments_of(unit, row)[0]
-        if isinstance(argument, nodes.Name):
-            name = unit.text(name_in(unit, argument, row))
-            if unit.scope.sort[name_in(unit, argument, row)] == sorts.UNDEFINED:
-                if not name.startswith("lib"):
-                    raise Problem(
-                        f"`{name}` is not a library", f"write `lib{name}`, or a file in quotes", name
-                    )
-                unit.include_library(name[3:])
-                return
-        path = unit.find(string(unit, argument, row), row)
-        if self.mark_included(path):
-            first, end = unit.scan_file(path)
-            if unit.scanner.shape(row).head == "@import":
-                self._imported.append((first, end))
+        first, end = self.included_rows(row)
+        if first < end:
             self._enter_file(first, end, row)
 
     def _enter_file(self, first: i64, end: i64, use: i64) -> None:
@@ -401,7 +299,7 @@ class Outline:
         self.expander.push(first, end, use)
         if not any(shape.head in _HOISTED for shape in scanner.shapes.all):
             return
-        span = Span(first, end, False)
+        span = Span(first, end)
         while span.row < end:
             row = span.row
             shape = scanner.shape(row)
@@ -414,7 +312,7 @@ class Outline:
                     _HANDLERS[shape.head](self, row, span)
                 except Problem as problem:
                     self.unit.fail(row, problem)
-                    self._skip_block(span)
+                    self.skip_block(span)
                 self._hoisted[row] = span.row
 
 

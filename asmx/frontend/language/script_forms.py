@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from asmx.diagnostics import Problem
+from asmx.diagnostics import Problem, counted
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import Value, evaluate
 from asmx.frontend.language.bodies import operand_texts
@@ -58,7 +58,7 @@ class Forms:
             return self._stack(head, operands[0], row, is_script)
         if head in _FOLDS and operands:
             is_real = len(operands) == (2 if head in ("add", "sub") else 1)
-            if not is_real and len(operands) > 1 or self._constant(operands[0], row) is not None:  # noqa: RUF021
+            if (not is_real and len(operands) > 1) or self._constant(operands[0], row) is not None:
                 return self._fold(head, operands, row)
         return self._scratch(head, operands, row)
 
@@ -182,7 +182,7 @@ class Forms:
         if name not in self.free_names or name not in counts:
             return None
         if len(call.arguments) != counts[name]:
-            raise Problem(f"`{name}` takes {counts[name]} argument{'s' * (counts[name] != 1)}", "", name)
+            raise Problem(f"`{name}` takes {counted(counts[name], 'argument')}", "", name)
         text = re.sub(_ORIGINAL_TYPE, r"\1\2\3\4", self._texts_of(row)[0])
         if name == "get_seconds":
             return "@script.seconds"

@@ -234,7 +234,7 @@ class _Scripts:
             if row in texts:
                 self._insert(body, texts[row], row)
                 continue
-            body.runs = append(append(body.runs, row), row + 1)
+            body.add_run(row, row + 1)
             if self.unit.scanner.shape(row).role == shapes.LABEL:
                 body.labels = append(body.labels, next(labels))
         if body.symbol not in self.unit.bodies:
@@ -246,11 +246,10 @@ class _Scripts:
         position = self.unit.scanner.position(row)
         sources = self.unit.program.sources.all
         known = len(sources)
-        made = macros.Body("a script form", position)
+        made = macros.Body("a script form", position, 1)
         made.add(text.encode())
         expander = self.outline.expander
-        expander.fill(made, [], row)
-        expander.expand(made, row, True)
+        expander.use_macro(made, [], row)
         span = expander.spans.pop()
         self.outline.read_into(body, span.row, span.end, row)
         # Errors and the debugger stay on the script's own line.

@@ -9,7 +9,6 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
-from asmx.frontend.language.definitions import MAX_OBJECT_SIZE
 from asmx.frontend.language.model import Body, Constant, Prototype
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.syntax import nodes
@@ -18,6 +17,7 @@ from asmx.ir.program import Variable
 from asmx.ir.types import FLOAT, SCALARS, Type
 from asmx.isa.conventions import assign_registers
 
+MAX_LOCALS_SIZE: Final = (1 << 30) - 1
 _ABOVE_FRAME: Final = 16  # the caller's %rbp and the return address
 _SCRIPT_PARAMETERS: Final = [SCALARS["i32"], SCALARS["ptr"]]
 
@@ -61,7 +61,7 @@ def place_variables(unit: AsmxUnit, body: Body, prototype: Prototype) -> None:
 def _allocate(body: Body, type: Type) -> int:
     # As in C, a large aggregate is aligned for vector instructions.
     body.locals_size = align_up(body.locals_size + type.size, 16 if type.size >= 16 else type.alignment)
-    if body.locals_size > MAX_OBJECT_SIZE // 2:
+    if body.locals_size > MAX_LOCALS_SIZE:
         raise Problem("the locals of this function pass the limit of 1 GiB")
     return -body.locals_size
 

@@ -7,9 +7,9 @@ from mypy_extensions import i64
 from asmx.diagnostics import MAX_ERRORS, Problem
 from asmx.frontend.language import flow as flows
 from asmx.frontend.language.arguments import SYSTEM_CALL
-from asmx.frontend.language.flow import Effects, Flow, register_bit
+from asmx.frontend.language.flow import Effects, Flow
 from asmx.frontend.language.model import Body
-from asmx.frontend.language.moves import UNKNOWN
+from asmx.frontend.language.moves import UNKNOWN, register_bit
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.operands import Address
 from asmx.isa.instruction import Immediate, Memory
@@ -61,7 +61,6 @@ def warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> No
 def warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
     """Follows the constants that straight-line code puts in registers, as far as each `write`."""
     program = unit.program
-    known: dict[int, Operand] = {}
     library_write = unit.imports.get("write", -1)
     for row in [*flow.system_calls, *flow.calls]:
         effect = effects.of(row)
@@ -70,12 +69,8 @@ def warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
             given: list[Operand | None] = [argument.source for argument in transfer.arguments]
             if transfer.kind != SYSTEM_CALL:
                 target = transfer.target
-                given.insert(
-                    0,
-                    Immediate(_WRITE)
-                    if isinstance(target, Memory) and target.symbol == library_write
-                    else None,
-                )
+                is_write = isinstance(target, Memory) and target.symbol == library_write
+                given.insert(0, Immediate(_WRITE) if is_write else None)
         elif effect.mnemonic == "syscall" or (
             effect.control == flows.BARE_CALL and program.symbol(row) == library_write
         ):
@@ -99,10 +94,9 @@ def _loaded_before(unit: AsmxUnit, effects: Effects, row: i64, first_row: i64) -
             instruction = unit.program.instruction(earlier)
             source, destination = instruction.operands[:: -1 if instruction.intel else 1]
             if isinstance(destination, Register) and destination.size >= 4:
-                is_address = effect.mnemonic == "lea" and isinstance(source, Memory)
-                known[effect.writes] = (
-                    Address(source, 0, False) if is_address and isinstance(source, Memory) else source
-                )
+                if effect.mnemonic == "lea" and isinstance(source, Memory):
+                    source = Address(source, 0, False)
+                known[effect.writes] = source
         changed |= effect.writes
     return known
 
@@ -121,8 +115,5 @@ def _check_write(
             type, name, offset = local.type, local.name, memory.addend - local.offset
     if type is not None and 0 <= offset < type.size < offset + length.addend:
         message = f"this writes {length.addend} bytes, but `{name}` has only {type.size - offset}"
-        _warn(
-            unit,
-            row,
-            Problem(message + (" from there" if offset else ""), f"use `len({name})` or `sizeof({name})`"),
-        )
+        hint = f"use `len({name})` or `sizeof({name})`"
+        _warn(unit, row, Problem(message + (" from there" if offset else ""), hint))
