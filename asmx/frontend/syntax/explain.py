@@ -7,6 +7,7 @@ from asmx.frontend.syntax import tokens
 from asmx.frontend.syntax.parser import UnexpectedToken
 from asmx.frontend.syntax.scanner import Scanner
 from asmx.ir.sources import Sources
+from asmx.ir.types import SCALARS
 from asmx.isa.spellings import is_mnemonic
 
 _SPOKEN: Final = {
@@ -14,15 +15,23 @@ _SPOKEN: Final = {
     "_COMMA": "`,`", "_CLOSE": "`)`", "_CLOSE_BRACKET": "`]`", "_COLON": "`:`", "_EQUALS": "`=`",
     "_AS": "`as`", "$END": "the end of the statement",
 }  # fmt: skip
-_DIALECT_HINTS: Final = {
-    (
-        False,
-        "[",
-    ): "this is AT&T syntax, where memory is written `8(%rbx, %rcx, 4)`; `@function` takes Intel's",
-    (True, "("): "this is Intel syntax, where memory is written `[rbx + rcx*4 + 8]`; `@fn` takes AT&T's",
-    (False, "/"): "a comment starts with `;`",
-    (True, "/"): "a comment starts with `;`",
+_ATT_MEMORY: Final = "this is AT&T syntax, where memory is written `8(%rbx, %rcx, 4)`"
+_INTEL_MEMORY: Final = "this is Intel syntax, where memory is written `[rbx + rcx*4 + 8]`"
+_EXAMPLES: Final = {
+    "@call": "@call add(1, %rax)",
+    "@const": "@const SIZE = 4 * 1024",
+    "@extern": "@extern add(a: i64, b: i64) -> i64",
+    "@fn": "@fn pub add(a: i64, b: i64) -> i64 { ... }",
+    "@function": "@function pub add(a: i64, b: i64) -> i64 { ... }",
+    "@if": "@if SIZE > 8 { ... }`, with constants; at run time, use `@cmp` and a jump such as `@jg",
+    "@import": '@import "file.asmx" as name',
+    "@include": '@include libc` or `@include "file.asmx"',
+    "@local": "@local sum: u64` or `@local line: u8[80]",
+    "@macro": "@macro swap(a, b) { ... }",
+    "@repeat": "@repeat i, 4 { ... }",
+    "@struct": "@struct Point { x: i32, y: i32 }",
 }
+_ENTRY_EXAMPLES: Final = 'data is written like `count: u64(7)`, `row: u8[8](1, 2)` or `text: str("hi")`'
 
 
 def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources, intel: bool) -> Diagnostic:
@@ -35,7 +44,8 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
     ]
     expected = _listed(error.expected, texts[: error.index])
     if error.index >= len(texts):
-        problem = Problem(f"expected {expected} after `{texts[-1]}`", lookalike("".join(texts)), texts[-1])
+        hint = _hint(texts, "", scanner.shapes.language, intel)
+        problem = Problem(f"expected {expected} after `{texts[-1]}`", hint, texts[-1])
         return sources.diagnose(source.base + spans[-2], problem)
     found = texts[error.index]
     position = source.base + spans[2 * error.index]
@@ -49,8 +59,26 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
     if foreign := _foreign_start(texts[0], scanner.shapes.language):
         problem = Problem(f"a statement cannot start with `{texts[0]}`", foreign, texts[0])
         return sources.diagnose(scanner.position(row), problem)
-    hint = lookalike("".join(texts)) or _DIALECT_HINTS.get((intel, found), "")
+    hint = _hint(texts, found, scanner.shapes.language, intel)
     return sources.diagnose(position, Problem(f"expected {expected}, found `{found}`", hint, found))
+
+
+def _hint(texts: list[str], found: str, language: int, intel: bool) -> str:
+    """How such a statement is written."""
+    head = texts[0].lower()
+    is_asmx = language == tokens.ASMX
+    if pasted := lookalike("".join([text for text in texts if not text.startswith('"')])):
+        return pasted
+    if found == "/":
+        return f"a comment starts with `{'#' if language == tokens.GAS else ';'}`"
+    if is_asmx and not head.startswith("@"):
+        return _ENTRY_EXAMPLES if head in SCALARS or not head.isidentifier() else ""
+    if found == ("(" if intel else "[") and not head.startswith("."):
+        other = "; `@fn` takes AT&T's" if intel else "; `@function` takes Intel's"
+        return (_INTEL_MEMORY if intel else _ATT_MEMORY) + other * is_asmx
+    if is_asmx and head in _EXAMPLES:
+        return f"it is written like `{_EXAMPLES[head]}`"
+    return _ATT_MEMORY if not intel and "(" in texts and found in ("(", "+", "-", "*") else ""
 
 
 def _foreign_start(word: str, language: int) -> str:
@@ -78,7 +106,6 @@ def _listed(expected: list[str], before: list[str]) -> str:
         "_AS": "@import" in before,
         "$END": not in_parentheses and not in_brackets,
     }
-    spoken = [words for name, words in _SPOKEN.items() if name in expected and fits.get(name, True)] or [
-        "`(`"
-    ]
-    return spoken[0] if len(spoken) == 1 else f"{', '.join(spoken[:-1])} or {spoken[-1]}"
+    spoken = [words for name, words in _SPOKEN.items() if name in expected and fits.get(name, True)]
+    *others, last = spoken or ["`(`"]
+    return f"{', '.join(others)} or {last}" if others else last
