@@ -162,8 +162,8 @@ def _is_running_away(body: Body, spans: list[Span]) -> bool:
     large = [at for at in open_uses if body.uses - spans[at].earlier_uses >= BRANCHING_USES // 2]
     if len(large) < 2:
         return False
-    levels_above = len(large) - 1
-    levels_below = (body.deepest - large[-1]) * levels_above / (large[-1] - large[0])
+    levels_above: int = len(large) - 1
+    levels_below = (int(body.deepest) - large[-1]) * levels_above / (large[-1] - large[0])
     uses = body.uses - spans[large[-1]].earlier_uses
-    foretold: float = uses ** min(1 + levels_above / levels_below, 3.0)
+    foretold: float = float(uses) ** min(1 + levels_above / levels_below, 3.0)
     return levels_below <= BRANCHING_LEVELS and foretold > MAX_FORETOLD_USES
