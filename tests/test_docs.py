@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
+LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 EXTENSIONS = {"asmx": ".asmx", "gas": ".s"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -63,8 +64,18 @@ def test_examples(page, tmp_path):
 
 @each_page
 def test_links_lead_somewhere(page):
-    targets = LINK.findall(re.sub(r"`[^`\n]+`", "", BLOCK.sub("", page.read_text())))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in LINK.findall(re.sub(r"`[^`\n]+`", "", BLOCK.sub("", page.read_text()))):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            headings = HEADING.findall(target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+@each_page
+def test_the_files_that_it_names_exist(page):
+    paths = re.findall(r"`(?:\S*python )?((?:asmx|scripts|tests|golden|examples)/[\w./*]*)", page.read_text())
+    assert [path for path in paths if not any(ROOT.glob(path))] == []
 
 
 def test_the_readme_lists_every_page():
