@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Rewrites the table at the end of docs/coverage.md from the instruction table and the meanings."""
 
 from collections import defaultdict

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Writes golden/expected/ without asmx: each output comes from coreutils, zlib or Python.
 
 With --check it only compares.
@@ -15,7 +16,7 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support.golden import DIRECTORY, PROGRAMS
 

@@ -1,7 +1,11 @@
 #!/usr/bin/env python3
-"""Rewrite the parse tables after a change to a .lark grammar."""
+"""Rewrites the parse tables after a change to a .lark grammar."""
 
+import sys
 from pathlib import Path
+
+# The grammars and tables of the checkout, not of an install.
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from asmx.frontend.syntax import grammar
 

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Carries real compiled programs through every backend, and compares with the compiler's own executable.
 
 python scripts/real_programs.py                       enough.c, stb_image and 300 csmith programs
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from asmx.diagnostics import AsmxError
 from tests.support.lifted_runs import WAYS

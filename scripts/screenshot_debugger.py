@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Saves the debugger, as it really looks part way through a program, to docs/debugger.svg."""
 
 import asyncio
@@ -6,10 +7,11 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.append(str(ROOT))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from tests.support.debugging import debugging  # noqa: E402
+from tests.support.debugging import debugging
+
+ROOT = Path(__file__).resolve().parents[1]
 
 
 async def main() -> None:

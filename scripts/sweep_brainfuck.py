@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compares compiled Brainfuck with a naive interpreter on random programs, or with a folder's own outputs."""
 
 import argparse
@@ -6,7 +7,7 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support.brainfuck import Case, Outcome, outcomes_of, random_programs
 from tests.support.hosted_runs import WAYS

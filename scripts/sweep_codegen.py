@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs every op and type of the portable IR, and random programs, through our own code generator."""
 
 import argparse
@@ -7,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support import random_ir
 from tests.support.linking import MACHINES

@@ -5,7 +5,10 @@ import argparse
 import re
 import sys
 from collections import Counter
+from pathlib import Path
 from random import Random
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support.encoding_check import Outcome, against_gas, against_keystone, faults, keystone_counts
 from tests.support.instances import every_instance, mutated

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs random programs of many functions on the processor and lifted, and compares their final states."""
 
 import argparse
@@ -5,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support.lifted_runs import WAYS, command_for, outcome, reference_command
 from tests.support.random_flow import random_program

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs every lifted form on the processor and through backends, and prints each mismatch."""
 
 import argparse
@@ -6,6 +7,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from tests.support.processor.backends import BACKENDS
 from tests.support.processor.cases import Case, form_cases, lifted_forms

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs every op and type of the portable IR, and random programs, through the C and LLVM backends."""
 
 import argparse
@@ -5,7 +6,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from asmx.ir.portable import lanes, optimize
 from asmx.ir.portable.verifier import verify

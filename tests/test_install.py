@@ -67,3 +67,8 @@ def test_an_install_without_a_compiler_works(origin, checkout, tmp_path):
     (tmp_path / "empty.s").write_text("ret\n")
     python(target / "bin" / "asmx-as", tmp_path / "empty.s", "-o", tmp_path / "empty.o")
     assert "ret" in run("objdump", "-d", tmp_path / "empty.o")
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "scripts").glob("sweep_*.py")), ids=lambda path: path.stem)
+def test_a_sweep_starts_from_any_folder(script):
+    assert run(sys.executable, script, "--help").startswith("usage:")
