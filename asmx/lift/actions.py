@@ -10,8 +10,7 @@ from asmx.isa.registers import Operand, Register
 from asmx.lift.effects import Effects, effects
 from asmx.lift.flags import CONDITIONS, FLAGS_READ, ZF
 from asmx.lift.image import Image
-from asmx.lift.locations import NONE, RAX, RBP, RCX, RSP
-from asmx.lift.state import FLAG_LOCATIONS, XMM_LOCATIONS
+from asmx.lift.locations import FLAG_LOCATIONS, NONE, RAX, RBP, RCX, RSP, XMM_LOCATIONS
 
 # Kinds. The analysis of the stack follows the values that the first ones make.
 OTHER: Final = 0

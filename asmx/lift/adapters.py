@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import Builder, Signature, Value
+from asmx.ir.portable.control import choose, when
 from asmx.ir.portable.model import C
 from asmx.ir.portable.types import I32, I64
-from asmx.lift.building import choose, when
-from asmx.lift.conversions import converted_call, file_control
+from asmx.lift.aarch64_arguments import converted_call, file_control
 from asmx.lift.helpers import Helpers
 from asmx.lift.locations import NONE
 from asmx.lift.system_calls import call_by_number, errno_address
@@ -20,7 +20,7 @@ def _with_va_list(position: int, names: list[str]) -> dict[str, str]:
     return dict.fromkeys(names, " ".join([*"abcdef"[:position], "va_list:" + "abcdef"[position]]))
 
 
-# The arguments on AArch64, as `conversions` reads them.
+# The arguments on AArch64, as `aarch64_arguments` reads them.
 _RECIPES: Final = {
     **dict.fromkeys(["open", "open64"], "a flags:b c"),
     **dict.fromkeys(["openat", "openat64"], "a b flags:c d"),
@@ -69,7 +69,8 @@ def adapted_call(b: Builder, helpers: Helpers, name: str, args: list[Value], sig
 def _system_call(b: Builder, helpers: Helpers, args: list[Value]) -> Value:
     result = call_by_number(b, helpers, NONE, args[0], args[1:])
     failed = b.ule(b.const(I64, -_MAX_ERRNO), result)
-    when(b, failed, lambda: b.store(errno_address(b, helpers), b.trunc(b.neg(result), I32)))
+    with when(b, failed):
+        b.store(errno_address(b, helpers), b.trunc(b.neg(result), I32))
     return b.select(failed, b.const(I64, -1), result)
 
 

@@ -3,8 +3,8 @@
 from typing import Final
 
 from asmx.ir.portable import Builder, Data, Function, Module, Relocation, Signature, Symbol, Value, ops
+from asmx.ir.portable.control import choose, count_while
 from asmx.ir.portable.types import I32, I64
-from asmx.lift.building import choose, count_while
 from asmx.lift.code import Code
 from asmx.lift.helpers import Helpers
 from asmx.lift.liveness import possible_part
@@ -111,7 +111,7 @@ class Context:
             return b.and_(b.ult(case, count), b.ne(address_of(last), pointer))
 
         def search() -> Value:
-            case = count_while(b, is_passed, lambda _: None)
+            case = count_while(b, is_passed)
             b.store(entry, b.trunc(b.binary(ops.UMIN, case, count - 1), I32), volatile=True)
             return case
 

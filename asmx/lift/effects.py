@@ -10,11 +10,12 @@ from asmx.lift import meanings
 from asmx.lift.contents import Content
 from asmx.lift.flags import ALL_FLAGS, FLAGS_READ, Recipe
 from asmx.lift.helpers import Helpers
-from asmx.lift.state import DIRECTION_LOCATION, FLAG_LOCATIONS, UPPER_LOCATIONS, XMM_LOCATIONS, State
+from asmx.lift.locations import DIRECTION_LOCATION, FLAG_LOCATIONS, UPPER_LOCATIONS, XMM_LOCATIONS
+from asmx.lift.state import State
 
 
 class Effects(NamedTuple):
-    """Masks of the locations of `state`, whatever the immediates are. A partial write is a read too."""
+    """Masks of `locations`, whatever the immediates are. A partial write is a read too."""
 
     reads: int
     writes: int

@@ -4,13 +4,13 @@ from typing import Final
 
 from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import Builder, Function, Signature, Value, ops
+from asmx.ir.portable.control import copy_array, count_while
 from asmx.ir.portable.model import WIN64, C
 from asmx.ir.portable.types import F32, F64, I32, I64, INTEGERS, Type, vector
 from asmx.ir.program import Function as Declaration
 from asmx.ir.types import FLOAT, SIGNED
 from asmx.ir.types import Type as Declared
 from asmx.isa import conventions
-from asmx.lift.building import copy_words, count_while
 from asmx.lift.contents import part
 from asmx.lift.context import Context
 from asmx.lift.frames import WORD
@@ -141,7 +141,7 @@ class Entry:
                 b.store(b.add(top, WORD + shadow + WORD * index), word)
             if self.is_variadic:
                 rest = b.add(top, WORD + WORD * len(words))
-                copy_words(b, rest, b.stack_arguments(), room // WORD - 1 - len(words))
+                copy_array(b, I64, rest, b.stack_arguments(), room // WORD - 1 - len(words))
         values.update(_call(b, context, routine, values, top))
         if stack is not None:
             release_stack(b, context, stack)
@@ -186,14 +186,12 @@ def build_start(context: Context, routine: Routine) -> None:
     function = context.module.add_function("main", Signature([I32, I64, I64], [I32], C), exported=True)
     b = Builder(function)
     count, arguments, environment = b.zext(function.parameters[0], I64), *function.parameters[1:]
-    variables = count_while(
-        b, lambda index: b.ne(b.load(I64, b.add(environment, b.shl(index, 3))), 0), lambda _: None
-    )
+    variables = count_while(b, lambda index: b.ne(b.load(I64, b.add(environment, b.shl(index, 3))), 0))
     words = b.add(b.add(count, variables), 3 + _EMPTY_AUXILIARY_VECTOR)
     top = b.and_(b.sub(take_stack(b, context), b.shl(words, 3)), -FRAME_ALIGNMENT)
     b.store(top, count)
-    copy_words(b, b.add(top, WORD), arguments, count)
-    copy_words(b, b.add(top, b.shl(b.add(count, 2), 3)), environment, variables)
+    copy_array(b, I64, b.add(top, WORD), arguments, count)
+    copy_array(b, I64, b.add(top, b.shl(b.add(count, 2), 3)), environment, variables)
     _call(b, context, routine, {}, top)
     b.trap(ops.SIGSEGV)
     b.unreachable()

@@ -12,6 +12,7 @@ from asmx.lift.actions import POP
 from asmx.lift.locations import (
     CHANGED_BY_C,
     CHANGED_BY_KERNEL,
+    DIRECTION_LOCATION,
     EVERYTHING,
     FLOAT_ARGUMENTS,
     INTEGER_ARGUMENTS,
@@ -22,7 +23,6 @@ from asmx.lift.locations import (
     mask_of,
 )
 from asmx.lift.routines import KEEPS, STORES, Access, Node, Routine
-from asmx.lift.state import DIRECTION_LOCATION
 from asmx.lift.system_calls import argument_count
 
 _SURE: Final = 64

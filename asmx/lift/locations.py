@@ -1,4 +1,4 @@
-"""Sets of registers and flags, as masks with the bits that `state` numbers."""
+"""The numbers of registers and flags, and sets of them as masks."""
 
 from collections.abc import Iterable
 from typing import Final
@@ -6,20 +6,26 @@ from typing import Final
 from asmx.isa.conventions import SYSCALL, SYSTEM_V
 from asmx.isa.registers import VECTOR, Register, general
 from asmx.lift.flags import TEST_NAMES
-from asmx.lift.state import (
-    DIRECTION_LOCATION,
-    FLAG_LOCATIONS,
-    LOCATION_COUNT,
-    UPPER_LOCATIONS,
-    XMM_LOCATIONS,
-)
+
+REGISTER_COUNT: Final = 16
+
+# Locations, numbered as the bits of a mask. The general registers come first; each name is the first
+# of its kind.
+XMM_LOCATIONS: Final = 16
+UPPER_LOCATIONS: Final = 32  # the upper halves of %ymm0 and on
+FLAG_LOCATIONS: Final = 48  # in the order of `flags`: CF, PF, AF, ZF, SF, OF
+DIRECTION_LOCATION: Final = 54
+LOCATION_COUNT: Final = 55
 
 NONE: Final = -1
 RAX: Final = 0
 RCX: Final = 1
 RDX: Final = 2
+RBX: Final = 3
 RSP: Final = 4
 RBP: Final = 5
+RSI: Final = 6
+RDI: Final = 7
 R11: Final = 11
 XMM0: Final = XMM_LOCATIONS
 XMM1: Final = XMM_LOCATIONS + 1

@@ -7,8 +7,8 @@ is kept, which makes a callback cost two atomic exchanges.
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.control import choose, when
 from asmx.ir.portable.types import I64
-from asmx.lift.building import choose, when
 from asmx.lift.context import Context
 from asmx.lift.system_calls import call_by_name
 
@@ -45,7 +45,8 @@ def release_stack(b: Builder, context: Context, top: Value) -> None:
     def body(b: Builder, args: list[Value]) -> list[Value]:
         spare = b.atomic(ops.ATOMIC_SWAP, helpers.scratch(b, "spare_stack"), args[0])
         start = b.sub(spare, _GUARD + STACK_SIZE)
-        when(b, b.ne(spare, 0), lambda: call_by_name(b, helpers, "munmap", [start, _WHOLE]))
+        with when(b, b.ne(spare, 0)):
+            call_by_name(b, helpers, "munmap", [start, _WHOLE])
         return []
 
     helpers.call(b, "release_stack", [top], [], body)

@@ -11,24 +11,23 @@ from asmx.diagnostics import Problem
 from asmx.ir.portable import Block, Builder, Value, ops
 from asmx.ir.portable.types import I1, I8, I32, I64, INTEGERS, Type, vector
 from asmx.isa.instruction import NO_SYMBOL, Field, Memory
-from asmx.isa.registers import HIGH_BYTE, POINTER, RSP, Register, general
+from asmx.isa.registers import HIGH_BYTE, POINTER, Register
 from asmx.lift import flags
-from asmx.lift.contents import XMM_SIZE, ZEROS, Content, Held, Merged, Upper, part, whole
+from asmx.lift.contents import XMM_SIZE, ZEROS, Content, Held, Upper, part, whole
 from asmx.lift.flags import ALL_FLAGS, FLAG_COUNT, Known, Recipe, Unless
 from asmx.lift.helpers import Helpers
-
-REGISTER_COUNT: Final = 16
-
-# Locations, numbered as the bits of a mask. Each name is the first of its kind.
-GENERAL_LOCATIONS: Final = 0
-XMM_LOCATIONS: Final = 16
-UPPER_LOCATIONS: Final = 32  # the upper halves of %ymm0 and on
-FLAG_LOCATIONS: Final = 48  # in the order of `flags`: CF, PF, AF, ZF, SF, OF
-DIRECTION_LOCATION: Final = 54
-LOCATION_COUNT: Final = 55
+from asmx.lift.locations import (
+    DIRECTION_LOCATION,
+    FLAG_LOCATIONS,
+    REGISTER_COUNT,
+    RSP,
+    UPPER_LOCATIONS,
+    XMM_LOCATIONS,
+    location_name,
+)
 
 _HALF: Final = vector(I64, 2)
-_GENERAL_NAMES: Final = [general(number).name for number in range(REGISTER_COUNT)]
+_GENERAL_NAMES: Final = [location_name(number) for number in range(REGISTER_COUNT)]
 _MAX_RECIPE_DEPTH: Final = 32
 
 
@@ -196,10 +195,6 @@ class State:
         self.set_content(number, content)
         self.set_upper_content(number, content)
 
-    def set_scalar(self, number: int, value: Value) -> None:
-        """Keeps the other lanes."""
-        self.set_content(number, Merged(value, self.content(number)))
-
     # Flags.
 
     def test(self, test: int) -> Value:
@@ -272,14 +267,14 @@ class State:
         return self.b.add(self.segment_base(segment), offset)
 
     def push(self, value: Value) -> None:
-        top = self.b.add(self.general(RSP.number), -value.type.size)
-        self.set_general(RSP.number, top)
+        top = self.b.add(self.general(RSP), -value.type.size)
+        self.set_general(RSP, top)
         self.store(top, value)
 
     def pop(self, type: Type = I64) -> Value:
-        top = self.general(RSP.number)
+        top = self.general(RSP)
         value = self.load(top, type)
-        self.set_general(RSP.number, self.b.add(top, type.size))
+        self.set_general(RSP, self.b.add(top, type.size))
         return value
 
 

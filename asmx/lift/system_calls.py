@@ -1,18 +1,18 @@
 """The system calls of Linux on x86-64, made on whichever machine runs the lifted code."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Final, NamedTuple
+from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Builder, Signature, Value, ops
+from asmx.ir.portable.control import choose, copy, when
 from asmx.ir.portable.model import C
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import I32, I64
-from asmx.lift.building import choose, copy, when
-from asmx.lift.conversions import converted_call, file_control
+from asmx.isa.system_calls import SystemCall, system_call_named, system_calls
+from asmx.lift.aarch64_arguments import converted_call, file_control
 from asmx.lift.helpers import Helpers
 from asmx.lift.locations import NONE, SYSCALL_ARGUMENTS
-from asmx.resources import read_resource
 
 NEVER_RETURN: Final = (15, 60, 231)  # rt_sigreturn, exit and exit_group
 
@@ -25,25 +25,6 @@ _SA_RESTORER: Final = 0x0400_0000
 # The handler, flags and mask in the kernel's `struct sigaction` and in the C library's.
 _ACTION_FIELDS: Final = [(I64, 0, 0), (I32, 8, 136), (I64, 24, 8)]
 _ACTION_SIZE: Final = 152
-
-
-class SystemCall(NamedTuple):
-    name: str
-    number: int
-    argument_count: int
-    aarch64_name: str
-    aarch64_number: int
-    recipe: str
-
-
-@cache
-def system_calls() -> dict[int, SystemCall]:
-    table: dict[int, SystemCall] = {}
-    for line in read_resource("lift/system_calls.tsv").decode().splitlines():
-        if not line.startswith("#"):
-            name, number, count, other, other_number, recipe = line.split("\t")
-            table[int(number)] = SystemCall(name, int(number), int(count), other, int(other_number), recipe)
-    return table
 
 
 def argument_count(number: int) -> int:
@@ -63,8 +44,7 @@ def call_by_number(b: Builder, helpers: Helpers, number: int, rax: Value, args: 
 
 
 def call_by_name(b: Builder, helpers: Helpers, name: str, args: list[Value | int]) -> Value:
-    found = next(each for each in system_calls().values() if each.name == name)
-    return _call(b, helpers, found, [b.operand(I64, arg) for arg in args])
+    return _call(b, helpers, system_call_named(name), [b.operand(I64, arg) for arg in args])
 
 
 def errno_address(b: Builder, helpers: Helpers) -> Value:
@@ -73,7 +53,7 @@ def errno_address(b: Builder, helpers: Helpers) -> Value:
 
 def _call(b: Builder, helpers: Helpers, call: SystemCall, args: list[Value]) -> Value:
     if call.recipe == "-":
-        return b.syscall(b.select(b.on_aarch64(), b.const(I64, call.aarch64_number), call.number), args)
+        return system_call(b, call.name, args)
     return helpers.call(b, call.name, args, [I64], lambda b, args: [_adapted(b, helpers, call, args)])[0]
 
 
@@ -133,7 +113,8 @@ def _alarm(b: Builder, helpers: Helpers, args: list[Value], make: _Make) -> Valu
 def _time(b: Builder, helpers: Helpers, args: list[Value], make: _Make) -> Value:
     time = b.slot(16, "time")
     make([b.const(I64, 0), time])
-    when(b, b.ne(args[0], 0), lambda: copy(b, I64, args[0], 0, time, 0))
+    with when(b, b.ne(args[0], 0)):
+        copy(b, I64, args[0], 0, time, 0)
     return b.load(I64, time)
 
 
@@ -151,13 +132,11 @@ def _set_action(b: Builder, helpers: Helpers, args: list[Value]) -> Value:
         return given
 
     def convert_back() -> Value:
-        def fill() -> None:
+        with when(b, b.ne(old, 0)):
             for at in (8, 16):
                 b.store(b.add(old, at), b.const(I64, 0))
             for type, at, offset in _ACTION_FIELDS:
                 copy(b, type, old, at, found, offset)
-
-        when(b, b.ne(old, 0), fill)
         return b.const(I64, 0)
 
     def call() -> Value:

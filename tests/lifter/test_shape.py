@@ -2,7 +2,7 @@
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import INTERNAL
-from asmx.lift.system_calls import system_calls
+from asmx.isa.system_calls import system_calls
 from tests.support.lifted_runs import lifted
 from tests.support.linking import tool
 

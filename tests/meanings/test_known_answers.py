@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from asmx.isa.table import all_forms
+from asmx.lift.locations import RAX, RBX, RCX, RDX
 from asmx.lift.meanings import meaning_of
-from asmx.lift.meanings.step import RAX, RBX, RCX, RDX
 from asmx.lift.meanings.system import FEATURE_BITS
 from tests.support.processor.backends import BACKENDS
 from tests.support.processor.cases import written_case

@@ -11,7 +11,7 @@ from asmx.isa.instruction import Immediate, Instruction
 from asmx.isa.matcher import match
 from asmx.isa.registers import vector
 from asmx.lift.effects import effects
-from asmx.lift.state import FLAG_LOCATIONS, XMM_LOCATIONS
+from asmx.lift.locations import FLAG_LOCATIONS, XMM_LOCATIONS
 from tests.support.processor.cases import lifted_forms, parsed, written_case
 from tests.support.processor.programs import lifted_module
 from tests.support.processor.states import MIDDLE

@@ -14,6 +14,7 @@ from asmx.elf.linker import LinkOptions, link
 from asmx.ir.portable import Builder, Module, Signature, ops
 from asmx.ir.portable.model import C
 from asmx.ir.portable.passes import optimize
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import I1, I8, I32, I64, VOID, vector
 from asmx.ir.portable.verifier import verify
 from tests.support import linking
@@ -71,8 +72,7 @@ def write_out(module, b, values):
     for value in values:
         b.store(b.address(output, output.size), b.zext(value, I8) if value.type is I1 else value)
         output.size += value.type.size
-    write = b.select(b.on_aarch64(), b.const(I64, 64), 1)
-    b.syscall(write, [b.const(I64, 1), b.address(output), b.const(I64, output.size)])
+    system_call(b, "write", [1, b.address(output), output.size])
     finish(b, b.const(I32, 0))
 
 

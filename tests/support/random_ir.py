@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from asmx.ir.portable import Builder, Module, Signature, ops
 from asmx.ir.portable.model import C
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import F32, F64, I1, I8, I16, I32, I64, integer_like, truth_of
 from tests.support import ir_reference as reference
 
@@ -179,8 +180,7 @@ class Case:
 
     def finish(self):
         b, self.output.size = self.main, len(self.expected)
-        write = b.select(b.on_aarch64(), b.const(I64, 64), 1)
-        b.syscall(write, [b.const(I64, 1), b.address(self.output), b.const(I64, len(self.expected))])
+        system_call(b, "write", [1, b.address(self.output), len(self.expected)])
         b.return_([b.const(I32, 0)])
         b.finish()
         return self

@@ -1,7 +1,5 @@
 """The code at the entry point of an AArch64 executable, which leads to `main`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Final
 
 from asmx.backends.aarch64.code import Code
@@ -12,11 +10,11 @@ from asmx.backends.aarch64.target import FRAME_POINTER, LINK
 from asmx.elf.format import PROGRAM_HEADER, PT_LOAD, PT_TLS
 from asmx.elf.objects import ObjectFile
 from asmx.ir.portable import Builder, Function, Module, Signature, Value
+from asmx.ir.portable.control import copy_array, counting, when
 from asmx.ir.portable.model import C
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import I8, I16, I32, I64
 
-_EXIT_GROUP: Final = 94
-_MMAP: Final = 222
 _READ_WRITE: Final = 3
 _PRIVATE_ANONYMOUS: Final = 0x22
 # Between the thread pointer and the thread-locals.
@@ -70,13 +68,13 @@ def _run_alone(module: Module, b: Builder) -> None:
     arguments = [count, vector, b.add(b.add(vector, b.shl(count, 3)), 8)]
     signature = Signature([I64] * len(arguments), [I64], C)
     first, end = [b.address(module.imported(f"__init_array_{bound}")) for bound in ("start", "end")]
-    with _counting(b, b.sub(end, first), 8) as offset:
+    with counting(b, b.sub(end, first), 8) as offset:
         b.call(b.load(I64, b.add(first, offset)), arguments, signature)
     (status,) = b.call(module.imported("main"), arguments, signature)
     first, end = [b.address(module.imported(f"__fini_array_{bound}")) for bound in ("start", "end")]
-    with _counting(b, b.sub(end, first), 8) as offset:
+    with counting(b, b.sub(end, first), 8) as offset:
         b.call(b.load(I64, b.sub(b.sub(end, offset), 8)), [], Signature([], [], C))
-    b.syscall(b.const(I64, _EXIT_GROUP), [status])
+    system_call(b, "exit_group", [status])
 
 
 def _prepare_thread(output: Output, b: Builder) -> None:
@@ -91,7 +89,7 @@ def _prepare_thread(output: Output, b: Builder) -> None:
     headers = b.add(file, b.load(I64, b.add(file, _HEADERS)))
     count = b.zext(b.load(I16, b.add(file, _HEADER_COUNT)), I64)
     bias = b.variable(I64, "bias")
-    with _counting(b, b.mul(count, PROGRAM_HEADER.size), PROGRAM_HEADER.size) as offset:
+    with counting(b, b.mul(count, PROGRAM_HEADER.size), PROGRAM_HEADER.size) as offset:
         header = b.add(headers, offset)
         type = b.load(I32, header)
         position, address, filled, size, alignment = [
@@ -100,37 +98,14 @@ def _prepare_thread(output: Output, b: Builder) -> None:
         ]
         holds_file_header = b.and_(b.eq(type, PT_LOAD), b.eq(position, 0))
         b.set(bias, b.select(holds_file_header, b.sub(file, address), b.get(bias)))
-        found, done = b.new_block("found"), b.new_block("done")
-        b.branch(b.eq(type, PT_TLS), found, done)
-        b.switch_to(found)
-        gap = _round_up(b, b.const(I64, _CONTROL_BLOCK_SIZE), alignment)
-        length = b.add(b.add(gap, size), alignment)
-        options = [b.const(I64, number) for number in (_READ_WRITE, _PRIVATE_ANONYMOUS, -1, 0)]
-        thread = _round_up(b, b.syscall(b.const(I64, _MMAP), [b.const(I64, 0), length, *options]), alignment)
-        b.call(set_thread_pointer, [thread])
-        image, copy = b.add(b.get(bias), address), b.add(thread, gap)
-        with _counting(b, filled, 1) as at:
-            b.store(b.add(copy, at), b.load(I8, b.add(image, at)))
-        b.jump(done)
-        b.switch_to(done)
+        with when(b, b.eq(type, PT_TLS)):
+            gap = _round_up(b, b.const(I64, _CONTROL_BLOCK_SIZE), alignment)
+            length = b.add(b.add(gap, size), alignment)
+            memory = system_call(b, "mmap", [0, length, _READ_WRITE, _PRIVATE_ANONYMOUS, -1, 0])
+            thread = _round_up(b, memory, alignment)
+            b.call(set_thread_pointer, [thread])
+            copy_array(b, I8, b.add(thread, gap), b.add(b.get(bias), address), filled)
 
 
 def _round_up(b: Builder, number: Value, alignment: Value) -> Value:
     return b.and_(b.add(number, b.sub(alignment, 1)), b.neg(alignment))
-
-
-@contextmanager
-def _counting(b: Builder, end: Value, step: int) -> Iterator[Value]:
-    """The body becomes a loop over range(0, end, step)."""
-    counter = b.variable(I64, "offset")
-    test, body, done = b.new_block("test"), b.new_block("body"), b.new_block("done")
-    b.set(counter, b.const(I64, 0))
-    b.jump(test)
-    b.switch_to(test)
-    offset = b.get(counter)
-    b.branch(b.ult(offset, end), body, done)
-    b.switch_to(body)
-    yield offset
-    b.set(counter, b.add(offset, step))
-    b.jump(test)
-    b.switch_to(done)

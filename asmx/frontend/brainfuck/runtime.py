@@ -8,6 +8,7 @@ from typing import Final
 
 from asmx.frontend.brainfuck.tree import REACH
 from asmx.ir.portable import Builder, Data, Function, Module, Signature, Value
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import I8, I64, Type
 
 # A loop may step one reach off the tape and load a reach beyond that; a scan reads less far ahead.
@@ -20,8 +21,6 @@ _TCGETS: Final = 0x5401
 _TERMIOS_SIZE: Final = 64
 _EINTR: Final = 4
 _NEWLINE: Final = 10
-# On x86-64 and on AArch64.
-_SYSCALLS: Final = {"read": (0, 63), "write": (1, 64), "ioctl": (16, 29), "exit_group": (231, 94)}
 _OFF_TAPE: Final = {
     -1: ("off_left_end", b"error: cannot access negative memory index\n"),
     1: ("off_right_end", b"error: out of memory\n"),
@@ -171,7 +170,7 @@ class Runtime:
     def start(self) -> Function:
         b = self.define("detect_terminal", {}, [])
         settings = b.slot(_TERMIOS_SIZE, "settings")
-        status = _syscall(b, "ioctl", [b.const(I64, _STDOUT), b.const(I64, _TCGETS), settings])
+        status = system_call(b, "ioctl", [_STDOUT, _TCGETS, settings])
         b.store(b.address(self._on_terminal), b.zext(b.eq(status, 0), I8))
         b.return_([])
         b.finish()
@@ -191,8 +190,8 @@ class Runtime:
 
     def _die(self, b: Builder, message: bytes) -> None:
         text = b.address(self.constant("message", message))
-        _syscall(b, "write", [b.const(I64, _STDERR), text, b.const(I64, len(message))])
-        _syscall(b, "exit_group", [b.const(I64, 1)])
+        system_call(b, "write", [_STDERR, text, len(message)])
+        system_call(b, "exit_group", [1])
         b.unreachable()
 
 
@@ -201,12 +200,7 @@ def _transfer(b: Builder, name: str, file: int, address: Value, length: Value) -
     attempt, done = b.new_block("attempt"), b.new_block("transferred")
     b.jump(attempt)
     b.switch_to(attempt)
-    count = _syscall(b, name, [b.const(I64, file), address, length])
+    count = system_call(b, name, [file, address, length])
     b.branch(b.eq(count, -_EINTR), attempt, done)
     b.switch_to(done)
     return count
-
-
-def _syscall(b: Builder, name: str, arguments: list[Value]) -> Value:
-    on_x86, on_aarch64 = _SYSCALLS[name]
-    return b.syscall(b.select(b.on_aarch64(), b.const(I64, on_aarch64), on_x86), arguments)

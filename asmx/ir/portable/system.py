@@ -1,5 +1,6 @@
-"""Functions that carry out `trap` and `syscall`, written in the IR so that all backends share them."""
+"""System calls, and the functions that carry out `trap` and `syscall`, in IR that all backends share."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from asmx.diagnostics import AsmxError, Problem
@@ -7,12 +8,18 @@ from asmx.ir.portable import ops
 from asmx.ir.portable.builder import Builder
 from asmx.ir.portable.model import C, Function, Module, Signature, Value
 from asmx.ir.portable.types import I32, I64
+from asmx.isa.system_calls import system_call_named
 
-# Their numbers on x86-64 and on AArch64.
-_SYSTEM_CALLS: Final = {"gettid": (186, 178), "tkill": (200, 130), "action": (13, 134), "mask": (14, 135)}
 _UNBLOCK: Final = 1
 _SIGNAL_SET_SIZE: Final = 8
 SYSCALL_ARGS: Final = 7
+
+
+def system_call(b: Builder, name: str, args: Sequence[Value | int]) -> Value:
+    """One whose arguments are the same on both machines."""
+    call = system_call_named(name)
+    number = b.select(b.on_aarch64(), b.const(I64, call.aarch64_number), call.number)
+    return b.syscall(number, [b.operand(I64, arg) for arg in args])
 
 
 def add_trap_function(module: Module) -> Function:
@@ -20,22 +27,16 @@ def add_trap_function(module: Module) -> Function:
     b = Builder(module.add_function("die_of_signal", Signature([I64], [])))
     signal = b.function.parameters[0]
     signal.name = "number"
-
-    def system_call(name: str, args: list[Value | int]) -> Value:
-        x86_64, aarch64 = _SYSTEM_CALLS[name]
-        number = b.select(b.on_aarch64(), b.const(I64, aarch64), x86_64)
-        return b.syscall(number, [b.operand(I64, arg) for arg in args])
-
-    thread = system_call("gettid", [])
-    system_call("tkill", [thread, signal])
+    thread = system_call(b, "gettid", [])
+    system_call(b, "tkill", [thread, signal])
     default_action = b.slot(32, "default_action")
     for offset in range(0, 32, 8):
         b.store(b.add(default_action, offset), b.const(I64, 0))
-    system_call("action", [signal, default_action, 0, _SIGNAL_SET_SIZE])
+    system_call(b, "rt_sigaction", [signal, default_action, 0, _SIGNAL_SET_SIZE])
     signals = b.slot(_SIGNAL_SET_SIZE, "signals")
     b.store(signals, b.shl(b.const(I64, 1), b.sub(signal, 1)))
-    system_call("mask", [_UNBLOCK, signals, 0, _SIGNAL_SET_SIZE])
-    system_call("tkill", [thread, signal])
+    system_call(b, "rt_sigprocmask", [_UNBLOCK, signals, 0, _SIGNAL_SET_SIZE])
+    system_call(b, "tkill", [thread, signal])
     b.unreachable()
     b.finish()
     return b.function

@@ -47,7 +47,6 @@ F32: Final = _with_vectors(True, 32)
 F64: Final = _with_vectors(True, 64)
 
 INTEGERS: Final = {1: I1, 8: I8, 16: I16, 32: I32, 64: I64}
-FLOATS: Final = {32: F32, 64: F64}
 
 
 def vector(lane: Type, lanes: int) -> Type:

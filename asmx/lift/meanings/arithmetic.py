@@ -7,8 +7,9 @@ from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I8, I64, INTEGERS
 from asmx.isa.registers import REGISTERS
 from asmx.lift.flags import AF, CF, OF, PF, SF, ZF, Computed, Difference, Logical, Sum, is_negative
+from asmx.lift.locations import RAX, RDX
 from asmx.lift.meanings.atomics import update
-from asmx.lift.meanings.step import RAX, RDX, Meaning, Step
+from asmx.lift.meanings.step import Meaning, Step
 
 _ALL_BUT_CARRY: Final = (PF, AF, ZF, SF, OF)
 _AH: Final = REGISTERS["ah"]

@@ -7,7 +7,8 @@ from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I32, I64, Type
 from asmx.lift.contents import joined, part
 from asmx.lift.flags import ZF, Difference, Sum
-from asmx.lift.meanings.step import RAX, RBX, RCX, RDX, Meaning, Step
+from asmx.lift.locations import RAX, RBX, RCX, RDX
+from asmx.lift.meanings.step import Meaning, Step
 
 
 def update(x: Step, op: Op, right: Value) -> tuple[Value, Value]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.control import while_
 from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I8, I32, I64
 from asmx.isa.registers import Register
@@ -109,18 +110,12 @@ def _through_mask(name: str, deposit: bool) -> Meaning:
         mask, packed, result = (b.variable(I64, name) for name in ("mask", "packed", "result"))
         b.set(mask, args[1])
         b.set(packed, b.const(I64, 1))
-        test, step, done = b.new_block("test"), b.new_block("step"), b.new_block("done")
-        b.jump(test)
-        b.switch_to(test)
-        b.branch(b.ne(b.get(mask), 0), step, done)
-        b.switch_to(step)
-        spread = b.and_(b.get(mask), b.neg(b.get(mask)))
-        source, target = (b.get(packed), spread) if deposit else (spread, b.get(packed))
-        b.set(result, b.or_(b.get(result), b.select(b.ne(b.and_(args[0], source), 0), target, 0)))
-        b.set(mask, b.and_(b.get(mask), b.sub(b.get(mask), 1)))
-        b.set(packed, b.shl(b.get(packed), 1))
-        b.jump(test)
-        b.switch_to(done)
+        with while_(b, lambda: b.ne(b.get(mask), 0)):
+            spread = b.and_(b.get(mask), b.neg(b.get(mask)))
+            source, target = (b.get(packed), spread) if deposit else (spread, b.get(packed))
+            b.set(result, b.or_(b.get(result), b.select(b.ne(b.and_(args[0], source), 0), target, 0)))
+            b.set(mask, b.and_(b.get(mask), b.sub(b.get(mask), 1)))
+            b.set(packed, b.shl(b.get(packed), 1))
         return [b.get(result)]
 
     def meaning(x: Step) -> None:

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.control import counting
 from asmx.ir.portable.types import I8, I32, I64, vector
 from asmx.lift.contents import by_halves, joined
 from asmx.lift.helpers import Helpers
@@ -84,16 +85,11 @@ def _assist_key_expansion(x: Step) -> None:
 
 
 def _carryless_product(b: Builder, args: list[Value]) -> list[Value]:
-    low, high, count = (b.variable(I64, name) for name in ("low", "high", "count"))
-    step, done = b.new_block("step"), b.new_block("done")
-    b.jump(step)
-    b.switch_to(step)
-    term = b.and_(args[0], b.ashr(b.shl(args[1], b.get(count)), 63))
-    b.set(high, b.or_(b.shl(b.get(high), 1), b.lshr(b.get(low), 63)))
-    b.set(low, b.xor(b.shl(b.get(low), 1), term))
-    b.set(count, b.add(b.get(count), 1))
-    b.branch(b.ult(b.get(count), 64), step, done)
-    b.switch_to(done)
+    low, high = b.variable(I64, "low"), b.variable(I64, "high")
+    with counting(b, 64) as count:
+        term = b.and_(args[0], b.ashr(b.shl(args[1], count), 63))
+        b.set(high, b.or_(b.shl(b.get(high), 1), b.lshr(b.get(low), 63)))
+        b.set(low, b.xor(b.shl(b.get(low), 1), term))
     return [b.get(low), b.get(high)]
 
 

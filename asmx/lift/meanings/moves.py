@@ -6,7 +6,8 @@ from asmx.ir.portable import Value, ops
 from asmx.ir.portable.types import I1, I8, I16, I64, Type
 from asmx.isa.registers import REGISTERS
 from asmx.lift.flags import ALL_FLAGS, CF, CONDITIONS, DIRECTION_POSITION, OF, POSITIONS, Known, bit
-from asmx.lift.meanings.step import RAX, RBP, RSP, Meaning, Step
+from asmx.lift.locations import RAX, RBP, RSP
+from asmx.lift.meanings.step import Meaning, Step
 
 _AH: Final = REGISTERS["ah"]
 _LOW_FLAGS: Final = ALL_FLAGS[:OF]

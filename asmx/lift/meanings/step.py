@@ -142,5 +142,3 @@ class Step:
 
 
 Meaning = Callable[[Step], None]
-
-RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI = range(8)

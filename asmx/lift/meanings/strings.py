@@ -5,11 +5,13 @@ from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Builder, Value
+from asmx.ir.portable.control import counting
 from asmx.ir.portable.types import I64, Type
 from asmx.lift.contents import XMM_SIZE, filling
 from asmx.lift.flags import Difference
+from asmx.lift.locations import RAX, RCX, RDI, RSI
 from asmx.lift.meanings.atomics import write_if
-from asmx.lift.meanings.step import RAX, RCX, RDI, RSI, Meaning, Step
+from asmx.lift.meanings.step import Meaning, Step
 
 
 def _pointers(x: Step) -> dict[int, int]:
@@ -35,20 +37,6 @@ def _advance(x: Step, pointers: dict[int, int], distance: Value) -> None:
         x.state.set_general(number, x.b.add(x.state.general(number), distance))
 
 
-def _for_each(b: Builder, start: Value, stop: Value, stride: Value, body: Callable[[Value], None]) -> None:
-    offset = b.variable(I64, "offset")
-    b.set(offset, start)
-    test, step, done = b.new_block("test"), b.new_block("step"), b.new_block("done")
-    b.jump(test)
-    b.switch_to(test)
-    b.branch(b.ne(b.get(offset), stop), step, done)
-    b.switch_to(step)
-    body(b.get(offset))
-    b.set(offset, b.add(b.get(offset), stride))
-    b.jump(test)
-    b.switch_to(done)
-
-
 def _repeated_transfer(b: Builder, args: list[Value], type: Type, copies: bool) -> list[Value]:
     """Goes 16 bytes at a time where no element of them depends on another."""
     target, source, count, stride = args
@@ -57,16 +45,13 @@ def _repeated_transfer(b: Builder, args: list[Value], type: Type, copies: bool) 
     if copies:
         in_bulk = b.and_(in_bulk, b.not_(b.ult(b.sub(target, source), XMM_SIZE)))
     bulk = b.select(in_bulk, b.and_(length, -XMM_SIZE), 0)
-
-    def mover(unit: Type) -> Callable[[Value], None]:
-        def move(offset: Value) -> None:
+    for unit, start, end, step in [
+        (filling(type, XMM_SIZE), b.const(I64, 0), bulk, b.const(I64, XMM_SIZE)),
+        (type, bulk, length, stride),
+    ]:
+        with counting(b, end, step, start) as offset:
             value = b.load(unit, b.add(source, offset)) if copies else b.splat(source, unit.lanes)
             b.store(b.add(target, offset), value)
-
-        return move
-
-    _for_each(b, b.const(I64, 0), bulk, b.const(I64, XMM_SIZE), mover(filling(type, XMM_SIZE)))
-    _for_each(b, bulk, length, stride, mover(type))
     return []
 
 

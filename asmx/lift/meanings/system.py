@@ -4,9 +4,11 @@ from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.system import system_call
 from asmx.ir.portable.types import I8, I32, I64
 from asmx.lift.flags import CF, Known
-from asmx.lift.meanings.step import RAX, RBX, RCX, RDX, Meaning, Step
+from asmx.lift.locations import RAX, RBX, RCX, RDX
+from asmx.lift.meanings.step import Meaning, Step
 
 # For each leaf of `cpuid` and each register, the bits of the features that are lifted.
 FEATURE_BITS: Final = {
@@ -26,10 +28,6 @@ _VENDOR: Final = b"AsmX  Lifted"
 _BRAND: Final = b"AsmX portable x86-64".ljust(48, b"\0")
 _ENABLED_STATE: Final = 0b111  # in XCR0: x87, whose bit is always set, SSE and AVX
 _LEGACY_SYSTEM_CALL: Final = 0x80
-# Linux's numbers on x86-64 and on AArch64.
-_CLOCK_GETTIME: Final = (228, 113)
-_GETCPU: Final = (309, 168)
-_GETRANDOM: Final = (318, 278)
 _CLOCK_MONOTONIC: Final = 1
 
 
@@ -77,20 +75,15 @@ def _enabled_state(x: Step) -> None:
     _set_halves(x, x.b.const(I64, _ENABLED_STATE))
 
 
-def _system_call(b: Builder, numbers: tuple[int, int], args: list[Value | int]) -> Value:
-    number = b.select(b.on_aarch64(), b.const(I64, numbers[1]), numbers[0])
-    return b.syscall(number, [b.operand(I64, arg) for arg in args])
-
-
 def _nanoseconds(b: Builder, _: list[Value]) -> list[Value]:
     time = b.slot(16, "time")
-    _system_call(b, _CLOCK_GETTIME, [_CLOCK_MONOTONIC, time])
+    system_call(b, "clock_gettime", [_CLOCK_MONOTONIC, time])
     return [b.add(b.mul(b.load(I64, time), 1_000_000_000), b.load(I64, b.add(time, 8)))]
 
 
 def _processor_number(b: Builder, _: list[Value]) -> list[Value]:
     place = b.slot(8, "place")
-    _system_call(b, _GETCPU, [place, b.add(place, 4), 0])
+    system_call(b, "getcpu", [place, b.add(place, 4), 0])
     return [b.or_(b.load(I32, place), b.shl(b.load(I32, b.add(place, 4)), 12))]
 
 
@@ -106,7 +99,7 @@ def _read_time_and_processor(x: Step) -> None:
 def _random_bytes(b: Builder, _: list[Value]) -> list[Value]:
     random = b.slot(8, "random")
     b.store(random, b.const(I64, 0))
-    count = _system_call(b, _GETRANDOM, [random, 8, 0])
+    count = system_call(b, "getrandom", [random, 8, 0])
     return [b.load(I64, random), count]
 
 

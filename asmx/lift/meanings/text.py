@@ -6,7 +6,8 @@ from asmx.ir.portable import Builder, Value, ops
 from asmx.ir.portable.types import I8, I16, I32, I64, Type
 from asmx.lift.contents import XMM_SIZE, filling
 from asmx.lift.flags import CF, OF, SF, ZF, Known, bit
-from asmx.lift.meanings.step import RAX, RCX, RDX, Meaning, Step
+from asmx.lift.locations import RAX, RCX, RDX
+from asmx.lift.meanings.step import Meaning, Step
 
 # The fields of the immediate.
 _WORDS: Final = 0x01

@@ -6,8 +6,8 @@ from asmx.ir.portable import Builder, Value
 from asmx.ir.portable.types import F32, F64, I8, I16, I32, I64, Type, integer_like, vector
 from asmx.isa.instruction import Memory
 from asmx.lift.contents import XMM_SIZE, ZEROS, filling, joined, part
-from asmx.lift.meanings.step import RDI, Meaning, Step
-from asmx.lift.state import REGISTER_COUNT
+from asmx.lift.locations import RDI, REGISTER_COUNT
+from asmx.lift.meanings.step import Meaning, Step
 
 
 def _move(lane: Type) -> Meaning:

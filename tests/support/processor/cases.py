@@ -15,8 +15,8 @@ from asmx.isa.printing import format_instruction
 from asmx.isa.registers import REGISTERS, Operand, Register, general, vector
 from asmx.isa.spellings import att_name, is_reversed
 from asmx.isa.table import all_forms
+from asmx.lift.locations import RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP
 from asmx.lift.meanings import meaning_of
-from asmx.lift.meanings.step import RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP
 from tests.support.processor import states
 from tests.support.processor.states import BASE, MIDDLE, VECTORS, get, put
 

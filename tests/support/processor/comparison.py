@@ -10,7 +10,7 @@ from iced_x86 import Decoder, RflagsBits
 from asmx.isa.instruction import Immediate, Instruction
 from asmx.isa.matcher import Match, match
 from asmx.isa.registers import Register, general
-from asmx.lift.meanings.step import RCX
+from asmx.lift.locations import RCX
 from tests.support.processor import programs
 from tests.support.processor.backends import Backend
 from tests.support.processor.cases import Case, code_of

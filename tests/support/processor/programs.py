@@ -13,14 +13,8 @@ from asmx.isa.registers import Register, general
 from asmx.lift import flags, meanings, nans
 from asmx.lift.effects import effects
 from asmx.lift.helpers import Helpers
-from asmx.lift.state import (
-    FLAG_LOCATIONS,
-    LOCATION_COUNT,
-    UPPER_LOCATIONS,
-    XMM_LOCATIONS,
-    State,
-    location_type,
-)
+from asmx.lift.locations import FLAG_LOCATIONS, LOCATION_COUNT, UPPER_LOCATIONS, XMM_LOCATIONS
+from asmx.lift.state import State, location_type
 from tests.support.processor import states
 from tests.support.processor.backends import COMPILERS, Backend
 from tests.support.processor.cases import Case, code_of

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Final
 
 from asmx.ir.portable import Builder, Value, ops
+from asmx.ir.portable.control import choose, copy, counting, when
 from asmx.ir.portable.types import I32, I64
-from asmx.lift.building import choose, copy, count_while, when
 
 # What to pass in an argument's place, and what to do with the call's result.
-Converted = tuple[Value, Callable[[Value], object] | None]
+Converted = tuple[Value, Callable[[Value], None] | None]
 
-AT_FDCWD: Final = -100
+_AT_FDCWD: Final = -100
 # O_DIRECT, O_LARGEFILE, O_DIRECTORY and O_NOFOLLOW: the number of the bit on x86-64 and on AArch64.
 _OPEN_BITS: Final = [(14, 16), (15, 17), (16, 14), (17, 15)]
 _F_GETFL: Final = 3
@@ -27,7 +27,7 @@ _GENERAL_AREA: Final = 48
 _WHOLE_AREA: Final = 176
 
 
-def open_flags(b: Builder, flags: Value, to_aarch64: bool = True) -> Value:
+def _open_flags(b: Builder, flags: Value, to_aarch64: bool = True) -> Value:
     moved = b.and_(flags, ~sum(1 << bit for bit, _ in _OPEN_BITS))
     for bits in _OPEN_BITS:
         source, target = bits if to_aarch64 else reversed(bits)
@@ -38,9 +38,9 @@ def open_flags(b: Builder, flags: Value, to_aarch64: bool = True) -> Value:
 def file_control(b: Builder, args: list[Value], call: Callable[[list[Value]], Value]) -> Value:
     file, command, argument = args
     asked = b.trunc(command, I32)
-    result = call([file, command, b.select(b.eq(asked, _F_SETFL), open_flags(b, argument), argument)])
+    result = call([file, command, b.select(b.eq(asked, _F_SETFL), _open_flags(b, argument), argument)])
     has_flags = b.and_(b.eq(asked, _F_GETFL), _succeeded(b, result))
-    return b.select(has_flags, open_flags(b, result, to_aarch64=False), result)
+    return b.select(has_flags, _open_flags(b, result, to_aarch64=False), result)
 
 
 def _succeeded(b: Builder, result: Value) -> Value:
@@ -48,19 +48,20 @@ def _succeeded(b: Builder, result: Value) -> Value:
 
 
 def _flags(b: Builder, args: list[Value], position: int) -> Converted:
-    return open_flags(b, args[position]), None
+    return _open_flags(b, args[position]), None
 
 
 def _stat(b: Builder, args: list[Value], position: int) -> Converted:
     wanted, found = args[position], b.slot(128, "stat")
 
-    def copy_fields() -> None:
-        for at, offset, type, found_type in _STAT_FIELDS:
-            b.store(b.add(wanted, at), b.zext(b.load(found_type, b.add(found, offset)), type))
-        for at in _STAT_PADDING:
-            b.store(b.add(wanted, at), b.const(I64, 0))
+    def copy_fields(result: Value) -> None:
+        with when(b, _succeeded(b, result)):
+            for at, offset, type, found_type in _STAT_FIELDS:
+                b.store(b.add(wanted, at), b.zext(b.load(found_type, b.add(found, offset)), type))
+            for at in _STAT_PADDING:
+                b.store(b.add(wanted, at), b.const(I64, 0))
 
-    return found, lambda result: when(b, _succeeded(b, result), copy_fields)
+    return found, copy_fields
 
 
 def _milliseconds(b: Builder, args: list[Value], position: int) -> Converted:
@@ -81,12 +82,13 @@ def _timeval(b: Builder, args: list[Value], position: int) -> Converted:
         b.store(b.add(time, 8), b.mul(b.binary(ops.SREM, microseconds, 1_000_000), 1000))
         return time
 
-    def convert_back() -> None:
-        copy(b, I64, given, 0, time, 0)
-        b.store(b.add(given, 8), b.binary(ops.SDIV, b.load(I64, b.add(time, 8)), 1000))
+    def convert_back(_: Value) -> None:
+        with when(b, is_given):
+            copy(b, I64, given, 0, time, 0)
+            b.store(b.add(given, 8), b.binary(ops.SDIV, b.load(I64, b.add(time, 8)), 1000))
 
     is_given = b.ne(given, 0)
-    return choose(b, is_given, convert, lambda: given), lambda _: when(b, is_given, convert_back)
+    return choose(b, is_given, convert, lambda: given), convert_back
 
 
 def _event(b: Builder, args: list[Value], position: int) -> Converted:
@@ -106,12 +108,13 @@ def _events(b: Builder, args: list[Value], position: int) -> Converted:
     wanted, events = args[position], b.slot(16 * _MAX_EVENTS, "events")
     args[position + 1] = b.sext(b.binary(ops.SMIN, b.trunc(args[position + 1], I32), _MAX_EVENTS), I64)
 
-    def pack(index: Value) -> None:
-        target, source = b.add(wanted, b.mul(index, 12)), b.add(events, b.mul(index, 16))
-        copy(b, I32, target, 0, source, 0)
-        copy(b, I64, target, 4, source, 8)
+    def pack(result: Value) -> None:
+        with counting(b, b.zext(b.binary(ops.SMAX, b.trunc(result, I32), 0), I64)) as index:
+            target, source = b.add(wanted, b.mul(index, 12)), b.add(events, b.mul(index, 16))
+            copy(b, I32, target, 0, source, 0)
+            copy(b, I64, target, 4, source, 8)
 
-    return events, lambda result: count_while(b, lambda n: b.slt(n, b.sext(b.trunc(result, I32), I64)), pack)
+    return events, pack
 
 
 def _va_list(b: Builder, args: list[Value], position: int) -> Converted:
@@ -156,11 +159,11 @@ def converted_call(b: Builder, recipe: str, args: list[Value], call: Callable[[l
     """Makes a call with the arguments that a recipe such as `cwd a flags:b 0` describes."""
     args = args.copy()
     passed: list[Value] = []
-    afterwards: list[Callable[[Value], object]] = []
+    afterwards: list[Callable[[Value], None]] = []
     for word in recipe.split():
         name, _, letter = word.rpartition(":")
         if word == "cwd" or word.isdigit():
-            passed.append(b.const(I64, AT_FDCWD if word == "cwd" else int(word)))
+            passed.append(b.const(I64, _AT_FDCWD if word == "cwd" else int(word)))
             continue
         position = ord(letter) - ord("a")
         value, finish = _CONVERSIONS[name](b, args, position) if name else (args[position], None)
