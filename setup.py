@@ -37,7 +37,8 @@ COMPILED = {
     },
     "linker": {
         "asmx/vvm": "machine memory",
-        "asmx/elf": "format model needs object_reader objects relocation resolution symbol_tables writer",
+        "asmx/elf": "archives format model needs object_reader objects output_sections parsing relocation "
+        "resolution shared_objects symbol_tables unwinding writer",
         "asmx/elf/targets": "description",
     },
 }

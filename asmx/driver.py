@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
 
 from asmx.diagnostics import AsmxError, Diagnostic, problems_as_errors
 from asmx.frontend.files import LargeFile, is_large, read_file
-from asmx.frontend.load import load
 from asmx.options import HOST, Options
 from asmx.resources import read_resource
 
@@ -108,10 +107,10 @@ def build_image(files: Sequence[File], options: Options, extra: Sequence[Input] 
 
 def _starts_at_main(inputs: Sequence[Input], name: str) -> bool:
     objects = _objects(inputs)
-    defined = {symbol for each in objects for symbol in each.global_definitions()}
-    if b"_start" in defined:
+    if any(each.defines(b"_start") for each in objects):
         return False
-    if b"main" not in defined and len(objects) == len(inputs):  # else an archive may have it
+    # An archive may have it.
+    if len(objects) == len(inputs) and not any(each.defines(b"main") for each in objects):
         entry = "`@fn main { ... }`" if name.lower().endswith(".asmx") else "a `.globl` main or _start"
         hint = f"add {entry}, or make an object with `--emit obj`"
         raise AsmxError(Diagnostic(f"`{name}` has no `main` to start at", hint=hint))
@@ -129,7 +128,9 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
 
         module = _module(files, options, HOST)
         options.on_stage("run")
-        run_in_process([module], argv, _linker_inputs(files), options.libraries, options.library_directories)
+        run_in_process(
+            [module], argv, _linker_inputs(files, options), options.libraries, options.library_directories
+        )
     from asmx.elf.execute import execute
 
     image = _with_crash_report(files, options) if options.backend == "native" else build(files, options)
@@ -156,14 +157,14 @@ def generate(
 ) -> tuple[list[Input], list[str], list[tuple[Program, Assembly]]]:
     """What the linker needs, the libraries that the sources name, and what was assembled."""
     if options.backend == "native" and options.machine == "x86_64":
-        from asmx.backends.x86_64.assembler import assemble
-
         inputs: list[Input] = []
         units = []
         for file in files:
             if kind_of(file.name) == LINKER_INPUT:
-                inputs += _linker_inputs([file])
+                inputs += _linker_inputs([file], options)
             else:
+                from asmx.backends.x86_64.assembler import assemble
+
                 program = _program(file, options)
                 options.on_stage("assemble")
                 units.append((program, assemble(program, options.debug)))
@@ -185,7 +186,7 @@ def generate(
         from asmx.backends.aarch64 import compile_module
 
         made = compile_module(module)
-    return [made, *_linker_inputs(files)], libraries, []
+    return [made, *_linker_inputs(files, options)], libraries, []
 
 
 def link_options(libraries: Sequence[str], options: Options) -> LinkOptions:
@@ -207,14 +208,15 @@ def _objects(inputs: Sequence[Input]) -> list[ObjectFile]:
     return [each for each in inputs if isinstance(each, ObjectFile)]
 
 
-def _linker_inputs(files: Sequence[File]) -> list[Input]:
-    from asmx.elf.reader import parse_input
+def _linker_inputs(files: Sequence[File], options: Options) -> list[Input]:
+    from asmx.elf.libraries import inputs_in
 
     with problems_as_errors():
         return [
-            parse_input(file.name, memoryview(file.read()))
+            each
             for file in files
             if kind_of(file.name) == LINKER_INPUT
+            for each in inputs_in(file.name, file.read(), options.library_directories, options.machine)
         ]
 
 
@@ -229,10 +231,14 @@ def _start_object(libc: bool, options: Options) -> ObjectFile:
 
 
 def _runtime(name: str) -> Program:
+    from asmx.frontend.load import load
+
     return load([(name, read_resource("runtime/" + name))])
 
 
 def _load(files: Sequence[File], options: Options) -> Program:
+    from asmx.frontend.load import load
+
     options.on_stage("read")
     program = load(files, options)
     options.dependencies += program.dependencies

@@ -2,22 +2,29 @@
 
 from typing import Final
 
+from librt.strings import read_u32_be, read_u64_be
+
 from asmx.diagnostics import Problem
 from asmx.elf.object_reader import parse_object
-from asmx.elf.objects import ObjectFile
+from asmx.elf.objects import ObjectFile, without_default_version
 from asmx.elf.parsing import ElfInput, damaged, machine_of
 
 _MAGIC: Final = b"!<arch>\n"
+_THIN_MAGIC: Final = b"!<thin>\n"
 _HEADER_SIZE: Final = 60
 _INDEX_WORD_SIZES: Final = {b"/": 4, b"/SYM64/": 8}
 _MAX_NAME: Final = 4096
+
+
+def is_archive(data: memoryview) -> bool:
+    return bytes(data[: len(_MAGIC)]) in (_MAGIC, _THIN_MAGIC)
 
 
 class Archive:
     """Members are known by the offsets of their headers, and parsed only when they are asked for."""
 
     def __init__(self, name: str, data: memoryview) -> None:
-        if bytes(data[: len(_MAGIC)]) != _MAGIC:
+        if bytes(data[: len(_MAGIC)]) == _THIN_MAGIC:
             raise Problem(
                 f"`{name}` is a thin archive, which holds no code", "make it with `ar rcs`, without `T`"
             )
@@ -47,7 +54,7 @@ class Archive:
         if not indexed:
             for offset in self._members:
                 for symbol in self.member(offset).global_definitions():
-                    self.index.setdefault(symbol, offset)
+                    self.index.setdefault(without_default_version(symbol), offset)
         if not self._members.keys() >= set(self.index.values()):
             raise damaged(name, "its index names a member that does not exist")
 
@@ -70,4 +77,5 @@ class Archive:
             raise damaged(self.name, "its index is cut short")
         for number in range(count):
             at = word * (number + 1)
-            self.index.setdefault(names[number], int.from_bytes(table[at : at + word], "big"))
+            offset = int(read_u32_be(table, at)) if word == 4 else int(read_u64_be(table, at))
+            self.index.setdefault(without_default_version(names[number]), offset)

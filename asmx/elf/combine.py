@@ -1,6 +1,7 @@
 """Combines several objects into one that can be linked again, as `ld -r` does."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from asmx.diagnostics import Problem, problems_as_errors
 from asmx.elf import format as elf
@@ -11,6 +12,9 @@ from asmx.elf.parsing import MAX_FILE_SIZE
 from asmx.elf.reader import Input
 from asmx.elf.resolution import Resolver
 from asmx.elf.shared_objects import SharedObject
+from asmx.elf.writer import with_gaps
+
+_MAX_PADDING: Final = 1 << 28
 
 
 def combine(inputs: Sequence[Input], machine: str = "x86_64") -> ObjectFile:
@@ -34,6 +38,8 @@ class _Combination:
         self._homes: dict[Piece, int] = {}
         self._numbers: dict[Symbol, int] = {}
         self._section_symbols: dict[int, int] = {}
+        self._size = 0
+        self._padding = 0
         pieces = [piece for unit in link.units for piece in unit.pieces if piece.kept]
         # Properties would have to be intersected; an object without them promises nothing.
         pieces = [piece for piece in pieces if piece.section.name != ".note.gnu.property"]
@@ -42,8 +48,6 @@ class _Combination:
             section = piece.section
             key = section.name, section.type, section.flags, section.entry_size
             joined.setdefault(piece if section.group or section.link else key, []).append(piece)
-        if sum([len(p.section.data) + p.section.alignment for p in pieces]) > MAX_FILE_SIZE:
-            raise Problem("the combined object would be larger than the limit of 2 GiB")
         for members in joined.values():
             self._join(members)
         for unit in link.units:
@@ -58,16 +62,22 @@ class _Combination:
         section = Section(first.name, first.type, first.flags, max([p.section.alignment for p in pieces]))
         section.entry_size = first.entry_size
         number = self.result.add_section(section)
-        parts = []
         end = 0
         for piece in pieces:
             piece.address = piece.start_after(end)
-            if first.type != elf.SHT_NOBITS:
-                parts += [bytes(piece.address - end), piece.section.data]
             end = _sum(piece.address, piece.section.size)
             self._homes[piece] = number
-        section.data = b"".join(parts)
-        section.reserved = end if first.type == elf.SHT_NOBITS else 0
+        if first.type == elf.SHT_NOBITS:
+            section.reserved = end
+            return
+        self._size += end
+        self._padding += end - sum([piece.section.size for piece in pieces])
+        if self._size > MAX_FILE_SIZE or self._padding > _MAX_PADDING:
+            raise Problem(
+                "the combined object would be larger than the limit of 2 GiB, or 256 MiB of padding",
+                f"it grows past that in `{section.name}`, which is aligned to {section.alignment:,}",
+            )
+        section.data = with_gaps(end, [(piece.address, piece.section.data) for piece in pieces])
 
     def _number(self, symbol: Symbol) -> int:
         if symbol not in self._numbers:
@@ -76,8 +86,10 @@ class _Combination:
                 home, value = self._homes[symbol.piece], _sum(value, symbol.piece.address)
             else:
                 home = {DEFINED: ABSOLUTE, TENTATIVE: COMMON}.get(symbol.state, UNDEFINED)
+            # Only the definition still has its version in its name.
+            name = symbol.unit.source.symbols.names()[symbol.number] if symbol.unit else symbol.name
             self._numbers[symbol] = self.result.symbols.add(
-                symbol.name, symbol.kind, symbol.binding, home, value, symbol.size, symbol.visibility
+                name, symbol.kind, symbol.binding, home, value, symbol.size, symbol.visibility
             )
         return self._numbers[symbol]
 

@@ -14,13 +14,11 @@ from asmx.elf import format as elf
 from asmx.elf.gathering import reserve
 from asmx.elf.model import BY_NAME, DEFINED, IMPORTED, Link, Output, Piece, Symbol, Word
 from asmx.elf.objects import Section, SymbolTable
-from asmx.elf.placement import add_piece
+from asmx.elf.output_sections import add_piece
 from asmx.elf.relocation import word_value
-from asmx.elf.symbol_tables import home_and_value, symbol_kind
+from asmx.elf.symbol_tables import exported_symbols, home_and_value, symbol_kind
 from asmx.elf.writer import pack_symbols, table_section
 
-_TAG: Final = Struct("<QQ")
-_RELOCATION: Final = Struct("<QIIQ")
 _NEEDED_FILE: Final = Struct("<HHIII")
 _NEEDED_VERSION: Final = Struct("<IHHII")
 _BLOOM_SHIFT: Final = 26
@@ -57,12 +55,8 @@ def copy_variables(link: Link) -> None:
         for alias in library.aliases(export):
             other = link.globals.setdefault(alias.name, Symbol(alias.name, elf.STB_WEAK))
             if other.state != DEFINED and other.library in (None, library):
-                other.state, other.piece, other.kind, other.size = (
-                    DEFINED,
-                    symbol.piece,
-                    alias.kind,
-                    alias.size,
-                )
+                other.state, other.piece = DEFINED, symbol.piece
+                other.kind, other.size = alias.kind, alias.size
                 other.library, other.export = library, alias
 
 
@@ -137,7 +131,7 @@ class DynamicTables:
         self._add_symbols()
         self._add_versions(files)
         if link.load_words:
-            self._tags.append((elf.DT_RELAENT, _RELOCATION.size))
+            self._tags.append((elf.DT_RELAENT, elf.RELOCATION.size))
         if link.plt_words:
             self._tags.append((elf.DT_PLTREL, elf.DT_RELA))
         self._add_flags()
@@ -146,13 +140,7 @@ class DynamicTables:
         link = self._link
         words = link.load_words + link.plt_words
         chosen = dict.fromkeys([word.symbol for word in words if word.form == BY_NAME])
-        wanted = {name for library in link.needed for name in library.references}
-        for symbol in link.globals.values():
-            # A program shows only what its libraries use, or what replaces something of theirs.
-            if symbol.is_visible_definition() and (
-                link.shared or symbol.name in wanted or _replaces_an_export(link, symbol)
-            ):
-                chosen[symbol] = None
+        chosen.update(dict.fromkeys(exported_symbols(link)))
         hashes = {
             symbol: elf.gnu_hash(_plain_name(symbol))
             for symbol in chosen
@@ -219,15 +207,11 @@ class DynamicTables:
             tags.append((address_tag, output.address))
             if size_tag:
                 tags.append((size_tag, output.size))
-        return b"".join([_TAG.pack(tag, value) for tag, value in [*tags, (elf.DT_NULL, 0)]])
+        return b"".join([elf.DYNAMIC_TAG.pack(tag, value) for tag, value in [*tags, (elf.DT_NULL, 0)]])
 
 
 def _plain_name(symbol: Symbol) -> bytes:
     return symbol.name if symbol.export is None else symbol.export.name
-
-
-def _replaces_an_export(link: Link, symbol: Symbol) -> bool:
-    return any(library.lookup(symbol.name) is not None for library in link.needed)
 
 
 def _stands_at_its_plt_entry(link: Link, symbol: Symbol) -> bool:
@@ -244,7 +228,7 @@ def _visibility(link: Link, symbol: Symbol) -> int:
 
 def _pack_relocation(link: Link, word: Word) -> bytes:
     symbol = word.symbol.dynamic_number if word.form == BY_NAME else 0
-    return _RELOCATION.pack(word.piece.address + word.offset, word.type, symbol, word_value(link, word))
+    return elf.RELOCATION.pack(word.piece.address + word.offset, word.type, symbol, word_value(link, word))
 
 
 def _hash_table(hashes: list[int], first: int, bucket_count: int) -> bytes:

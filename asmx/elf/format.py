@@ -3,6 +3,8 @@
 from struct import Struct
 from typing import Final
 
+from mypy_extensions import i64
+
 MAGIC: Final = b"\x7fELF"
 IDENTITY: Final = MAGIC + b"\x02\x01\x01"
 MACHINE_NUMBERS: Final = {"x86_64": 62, "aarch64": 183}
@@ -11,7 +13,8 @@ FILE_HEADER: Final = Struct("<16sHHIQQQIHHHHHH")
 SECTION_HEADER: Final = Struct("<IIQQQQIIQQ")
 PROGRAM_HEADER: Final = Struct("<IIQQQQQQ")
 SYMBOL: Final = Struct("<IBBHqq")
-RELOCATION: Final = Struct("<qiiq")
+RELOCATION: Final = Struct("<QIIQ")
+DYNAMIC_TAG: Final = Struct("<QQ")
 
 ET_REL: Final = 1
 ET_EXEC: Final = 2
@@ -129,7 +132,7 @@ VERSYM_HIDDEN: Final = 0x8000
 
 
 def gnu_hash(name: bytes) -> int:
-    value = 5381
-    for byte in name:
-        value = (value * 33 + byte) & 0xFFFFFFFF
+    value: i64 = 5381
+    for at in range(len(name)):
+        value = (value * 33 + name[at]) & 0xFFFFFFFF
     return value

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf.markers import define_markers
 from asmx.elf.model import DEFINED, TENTATIVE, Link, Symbol
 from asmx.elf.objects import Section
+from asmx.elf.output_sections import leave_out_notes
 from asmx.elf.reader import Input, read_input
 from asmx.elf.resolution import Resolver
-
-_NOTES_FOR_TOOLS: Final = (".note.GNU-", ".comment", ".gnu.", ".llvm")
 
 
 def gather(link: Link, inputs: Sequence[Input]) -> Resolver:
@@ -29,9 +27,7 @@ def gather(link: Link, inputs: Sequence[Input]) -> Resolver:
     if resolver.missing():
         _search_further(link, resolver)
         define_markers(link)
-    for unit in link.units:
-        for piece in unit.pieces:
-            piece.kept = piece.kept and _belongs_in_a_program(piece.section, unit.source.name)
+    leave_out_notes(link)
     for symbol in link.globals.values():
         if symbol.state == TENTATIVE:
             reserve(link, symbol, symbol.value)
@@ -52,9 +48,7 @@ def reserve(link: Link, symbol: Symbol, alignment: int) -> None:
 def _add_library(link: Link, resolver: Resolver, name: str, as_needed: bool) -> None:
     from asmx.elf.libraries import find_library
 
-    library = find_library(name, link.options.directories, link.options.machine)
-    resolver.add(library.files, as_needed)
-    resolver.add(library.as_needed, as_needed=True)
+    resolver.add(find_library(name, link.options.directories, link.options.machine).files, as_needed)
 
 
 def _search_further(link: Link, resolver: Resolver) -> None:
@@ -76,22 +70,3 @@ def _search_further(link: Link, resolver: Resolver) -> None:
             except Problem:
                 continue  # whatever stays undefined is reported
         resolver.search()
-
-
-def _belongs_in_a_program(section: Section, file: str) -> bool:
-    code = section.flags & elf.SHF_EXECINSTR
-    if code and section.name == ".note.GNU-stack":
-        raise Problem(
-            f"`{file}` needs an executable stack, which asmx does not give",
-            "gcc asks for one when the address of a nested function is taken: move that function out",
-        )
-    is_writable = section.flags & (elf.SHF_WRITE | elf.SHF_TLS) or section.type == elf.SHT_NOBITS
-    if code and is_writable and section.flags & elf.SHF_ALLOC:
-        raise Problem(
-            f"the section `{section.name}` of `{file}` is both writable and executable",
-            "keep code and variables in separate sections; a program can change its pages with `mprotect`",
-        )
-    # A property claims something of the whole program, which no single object can promise.
-    if section.flags & elf.SHF_EXCLUDE or section.name == ".note.gnu.property":
-        return False
-    return section.flags & elf.SHF_ALLOC != 0 or not section.name.startswith(_NOTES_FOR_TOOLS)

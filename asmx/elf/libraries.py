@@ -7,28 +7,27 @@ from typing import Final
 from asmx.diagnostics import Problem, suggest
 from asmx.elf import format as elf
 from asmx.elf.archives import Archive
-from asmx.elf.objects import ObjectFile
+from asmx.elf.linker_scripts import script_entries
+from asmx.elf.objects import ObjectFile, without_default_version
 from asmx.elf.parsing import machine_of, map_file
-from asmx.elf.reader import ARCHIVE_MAGICS, Input, parse_input
+from asmx.elf.reader import Input, parse_input
 from asmx.elf.shared_objects import Export, SharedObject
 from asmx.elf.stubs import LIBC, LIBC_WRAPPERS
 
 # Since glibc 2.34 these are empty, and their functions are in libc.
 _MERGED_INTO_LIBC: Final = ("pthread", "dl", "rt", "util", "anl")
-_MAX_SCRIPT_SIZE: Final = 1 << 16
-_MAX_SCRIPTS: Final = 64
+_MAX_LISTED_FILES: Final = 200
 
 
 class Library:
-    """The files that one name stands for. Those in `as_needed` are linked only if they are used."""
+    """The files that one name stands for."""
 
     def __init__(self) -> None:
         self.files: list[Input] = []
-        self.as_needed: list[Input] = []
 
     def lookup(self, name: str) -> Export | None:
         symbol = name.encode()
-        for file in self.files + self.as_needed:
+        for file in self.files:
             if isinstance(file, SharedObject):
                 if export := file.lookup(symbol):
                     return export
@@ -42,8 +41,7 @@ class Library:
         return None
 
     def names(self) -> list[str]:
-        files = self.files + self.as_needed
-        return [name.decode(errors="replace") for file in files for name in names_in(file)]
+        return [name.decode(errors="replace") for file in self.files for name in names_in(file)]
 
 
 def names_in(file: Input) -> list[bytes]:
@@ -62,6 +60,17 @@ def find_library(name: str, directories: Sequence[str] = (), machine: str = "x86
     return search.library
 
 
+def inputs_in(name: str, data: bytes, directories: Sequence[str], machine: str) -> list[Input]:
+    """A file that is given by its path or, if it is a linker script, the files that it lists."""
+    entries = script_entries(memoryview(data))
+    if not entries:
+        return [parse_input(name, memoryview(data))]
+    search = _Search(directories, machine)
+    if not search.follow_script(name, entries, as_needed=False):
+        raise Problem(f"the linker script `{name}` lists libraries that are not for {machine}")
+    return search.library.files
+
+
 class _Search:
     def __init__(self, directories: Sequence[str], machine: str) -> None:
         self.library = Library()
@@ -70,7 +79,8 @@ class _Search:
         triple = f"{machine}-linux-gnu"
         self._system = [f"/lib/{triple}", f"/usr/lib/{triple}", f"/usr/{triple}/lib"]
         self._system += ["/lib64", "/usr/lib64", "/lib", "/usr/lib"]
-        self._scripts_left = _MAX_SCRIPTS
+        self._added: set[tuple[str, bool]] = set()
+        self._files_left = _MAX_LISTED_FILES
 
     def add(self, name: str, as_needed: bool) -> None:
         foreign = ""
@@ -97,27 +107,29 @@ class _Search:
     def _add_file(self, path: str, as_needed: bool) -> bool:
         """False if the file is for another machine."""
         data = map_file(path)
-        if bytes(data[:4]) == elf.MAGIC:
-            if machine_of(data) != self._machine:
-                return False
-        elif bytes(data[:8]) not in ARCHIVE_MAGICS:
-            return self._follow_script(path, data, as_needed)
+        if entries := script_entries(data):
+            return self.follow_script(path, entries, as_needed)
+        identity = os.path.realpath(path), as_needed
+        if identity in self._added:
+            return True
+        if bytes(data[:4]) == elf.MAGIC and machine_of(data) != self._machine:
+            return False
         file = parse_input(path, data)
         if isinstance(file, Archive) and file.machine() not in ("", self._machine):
             return False
-        if isinstance(file, SharedObject) and file.run_path in self._system:
-            file.run_path = ""
-        (self.library.as_needed if as_needed else self.library.files).append(file)
+        if isinstance(file, SharedObject):
+            file.as_needed = as_needed
+            if file.run_path in self._system:
+                file.run_path = ""
+        self.library.files.append(file)
+        self._added.add(identity)
         return True
 
-    def _follow_script(self, path: str, data: memoryview, as_needed: bool) -> bool:
-        """Some `libNAME.so` are scripts for GNU ld: `GROUP ( libm.so.6 AS_NEEDED ( libmvec.so.1 ) )`."""
-        self._scripts_left -= 1
-        if self._scripts_left < 0:
-            raise Problem(f"the linker script `{path}` leads to itself, or to over {_MAX_SCRIPTS} others")
-        entries = _script_entries(os.fsdecode(bytes(data))) if len(data) <= _MAX_SCRIPT_SIZE else []
-        if not entries:
-            raise Problem(f"`{path}` is not a library, nor a linker script that lists libraries")
+    def follow_script(self, path: str, entries: list[tuple[str, bool]], as_needed: bool) -> bool:
+        """False if it lists a file for another machine."""
+        self._files_left -= len(entries)
+        if self._files_left < 0:
+            raise Problem(f"the linker script `{path}` leads to itself, or to over {_MAX_LISTED_FILES} files")
         for entry, optional in entries:
             beside = os.path.join(os.path.dirname(path), entry)
             if entry.startswith("-l"):
@@ -156,23 +168,6 @@ def _files_in(directory: str) -> list[str]:
         return []
 
 
-def _script_entries(text: str) -> list[tuple[str, bool]]:
-    """The files that a script names, each with whether it stands under AS_NEEDED."""
-    first, *commented = text.split("/*")
-    text = " ".join([first, *(part.partition("*/")[2] for part in commented)])
-    words = text.replace("(", " ( ").replace(")", " ) ").replace(",", " ").replace('"', " ").split()
-    entries = []
-    commands: list[str] = []
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if following == "(":
-            commands.append(word)
-        elif word == ")":
-            del commands[-1:]
-        elif word != "(" and commands and commands[0] in ("GROUP", "INPUT"):
-            entries.append((word, commands[-1] == "AS_NEEDED"))
-    return entries
-
-
 def _configured_directories(path: str, seen: set[str]) -> Iterator[str]:
     from glob import glob
 
@@ -193,7 +188,11 @@ def _defined_in(source: ObjectFile, name: bytes) -> Export | None:
     symbols = source.symbols
     for number, candidate in enumerate(symbols.names()):
         section = int(symbols.section[number])
-        if candidate == name and section and symbols.binding[number] != elf.STB_LOCAL:
+        if (
+            without_default_version(candidate) == name
+            and section
+            and symbols.binding[number] != elf.STB_LOCAL
+        ):
             is_code = section > 0 and source.sections[section].flags & elf.SHF_EXECINSTR
             return Export(name, elf.STT_FUNC if is_code else symbols.kind[number], symbols.size[number])
     return None

@@ -12,7 +12,8 @@ from asmx.elf.model import DEFINED, Link, Unit
 from asmx.elf.needs import plan_words, scan
 from asmx.elf.objects import ObjectFile
 from asmx.elf.options import LinkOptions
-from asmx.elf.placement import add_pieces, arrange, place
+from asmx.elf.output_sections import add_pieces
+from asmx.elf.placement import arrange, place
 from asmx.elf.reader import Input
 from asmx.elf.relocation import fill_got_and_plt, relocated
 from asmx.elf.resolution import Resolver
@@ -127,7 +128,7 @@ def _write(state: Link, entry: int, version_files: int) -> bytes:
         )
         for segment in state.segments
     ]  # fmt: skip
-    file.write(bytes(elf.FILE_HEADER.size) + b"".join(headers))
+    file.write(b"".join(headers))
     outputs = [output for output in state.outputs if output.size]
     numbers = {output.header.name: output.number for output in outputs}
     for output in outputs:

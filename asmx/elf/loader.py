@@ -13,7 +13,8 @@ from asmx.elf.gathering import gather
 from asmx.elf.model import Link
 from asmx.elf.needs import plan_words, scan
 from asmx.elf.options import LinkOptions
-from asmx.elf.placement import add_pieces, arrange, place
+from asmx.elf.output_sections import add_pieces
+from asmx.elf.placement import arrange, place
 from asmx.elf.reader import Input
 from asmx.elf.relocation import fill_got_and_plt, relocated
 from asmx.ir.arithmetic import align_up

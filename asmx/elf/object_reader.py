@@ -2,12 +2,12 @@
 
 from typing import Final
 
-from librt.strings import BytesWriter, read_i32_le, read_i64_le
+from librt.strings import read_i32_le, read_i64_le
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf
-from asmx.elf.objects import ABSOLUTE, COMMON, UNDEFINED, ObjectFile, Section
+from asmx.elf.objects import ABSOLUTE, COMMON, UNDEFINED, ObjectFile, Section, SymbolTable
 from asmx.elf.parsing import MAX_FILE_SIZE, ElfInput, SectionHeader, damaged
 
 _MAX_ALIGNMENT: Final = 1 << 30
@@ -41,7 +41,7 @@ def parse_object(file: ElfInput) -> ObjectFile:
 
 def _read_sections(file: ElfInput, result: ObjectFile) -> list[int]:
     """Returns the new number of each section of the file, which is 0 for its tables."""
-    names = file.string_table(file.names_section)
+    names = file.names(file.names_section)
     numbers = [0]
     for header in file.sections[1:]:
         if header.type in _TABLES:
@@ -49,7 +49,7 @@ def _read_sections(file: ElfInput, result: ObjectFile) -> list[int]:
             continue
         if header.type == elf.SHT_REL:
             raise Problem(f"`{file.name}` has relocations without addends, which {file.machine} does not use")
-        name = file.string(names, header.name_offset).decode("utf-8", "surrogateescape")
+        name = names.at(header.name_offset).decode("utf-8", "surrogateescape")
         flags = header.flags & ~(elf.SHF_GROUP | elf.SHF_COMPRESSED)
         section = Section(name, header.type, flags, header.alignment)
         section.entry_size = header.entry_size
@@ -101,16 +101,15 @@ def _read_symbols(file: ElfInput, result: ObjectFile, numbers: list[int]) -> Non
     if header is None:
         return
     rows = file.contents(header, elf.SYMBOL.size)
-    strings = file.string_table(header.link)
+    names = file.names(header.link)
     wide = file.table(elf.SHT_SYMTAB_SHNDX, 4)
-    if strings[:1] != b"\0":
+    if names.table[:1] != b"\0":
         raise damaged(file.name, "its string table does not start with the empty name")
-    symbols = result.symbols
-    symbols.strings = BytesWriter()
-    symbols.strings.write(strings)
+    symbols = result.symbols = SymbolTable(names.table)
     for at in range(24, len(rows), 24):
         name_offset = int(read_i32_le(rows, at))
-        name = file.string(strings, name_offset)
+        name = names.at(name_offset)
+        symbols.known_names.append(name)
         binding = rows[at + 4] >> 4
         value = read_i64_le(rows, at + 8)
         size = read_i64_le(rows, at + 16)
@@ -141,6 +140,7 @@ def _read_symbols(file: ElfInput, result: ObjectFile, numbers: list[int]) -> Non
 def _read_relocations(file: ElfInput, header: SectionHeader, section: Section, symbol_count: i64) -> None:
     rows = file.contents(header, elf.RELOCATION.size)
     size: i64 = len(section.data)
+    section.expect_relocations(len(rows) // 24)
     for at in range(0, len(rows), 24):
         offset = read_i64_le(rows, at)
         symbol = i64(read_i32_le(rows, at + 12))

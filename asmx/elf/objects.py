@@ -41,6 +41,13 @@ class Section:
     def size(self) -> int:
         return self.reserved if self.type == SHT_NOBITS else len(self.data)
 
+    def expect_relocations(self, count: i64) -> None:
+        if len(self.relocation_type) == 0:
+            self.relocation_offset = vec[i64](capacity=count)
+            self.relocation_type = vec[i32](capacity=count)
+            self.relocation_symbol = vec[i32](capacity=count)
+            self.relocation_addend = vec[i64](capacity=count)
+
     def add_relocation(self, offset: i64, type: i64, symbol: i64, addend: i64) -> None:
         self.relocation_offset = append(self.relocation_offset, offset)
         self.relocation_type = append(self.relocation_type, i32(type))
@@ -51,9 +58,10 @@ class Section:
 class SymbolTable:
     """Symbol 0 is the null symbol. Local and global symbols may be added in any order."""
 
-    def __init__(self) -> None:
+    def __init__(self, strings: bytes = b"\0") -> None:
         self.strings = BytesWriter()
-        self.strings.append(0)
+        self.strings.write(strings)
+        self.known_names = [b""]  # what `names` gives, unless symbols have been added since
         self.name_offset = vec[i32]([0])
         self.kind = vec[u8]([STT_NOTYPE])
         self.binding = vec[u8]([STB_LOCAL])
@@ -100,8 +108,10 @@ class SymbolTable:
 
     def names(self) -> list[bytes]:
         """The name of every symbol, by number."""
-        strings = self.strings.getvalue()
-        return [strings[int(start) : strings.find(b"\0", int(start))] for start in self.name_offset]
+        if len(self.known_names) != len(self.kind):
+            strings = self.strings.getvalue()
+            self.known_names = [strings[int(at) : strings.find(b"\0", int(at))] for at in self.name_offset]
+        return self.known_names
 
 
 class ObjectFile:
@@ -135,3 +145,12 @@ class ObjectFile:
             for number, name in enumerate(symbols.names())
             if symbols.binding[number] != STB_LOCAL and symbols.section[number] != UNDEFINED
         ]
+
+    def defines(self, name: bytes) -> bool:
+        return name in self.symbols.names() and name in self.global_definitions()
+
+
+def without_default_version(name: bytes) -> bytes:
+    """`.symver` can name a definition `name@@VERSION`, and that is what `name` then means."""
+    at = name.find(b"@@")
+    return name if at < 0 else name[:at]

@@ -4,6 +4,9 @@ import os
 import stat
 from typing import Final
 
+from librt.strings import read_u32_le, read_u64_le
+from mypy_extensions import i64
+
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 
@@ -13,9 +16,34 @@ _NAME_BYTES_PER_FILE_BYTE: Final = 16
 
 
 class SectionHeader:
-    def __init__(self, row: tuple[int, ...]) -> None:
-        self.name_offset, self.type, self.flags, _, self.offset, self.size = row[:6]
-        self.link, self.info, self.alignment, self.entry_size = row[6:]
+    def __init__(self, table: bytes, at: i64) -> None:
+        self.name_offset = int(read_u32_le(table, at))
+        self.type = int(read_u32_le(table, at + 4))
+        self.flags = int(read_u64_le(table, at + 8))
+        self.offset = int(read_u64_le(table, at + 24))
+        self.size = int(read_u64_le(table, at + 32))
+        self.link = int(read_u32_le(table, at + 40))
+        self.info = int(read_u32_le(table, at + 44))
+        self.alignment = int(read_u64_le(table, at + 48))
+        self.entry_size = int(read_u64_le(table, at + 56))
+
+
+class Names:
+    """One pass over the string table of a file of some size, which reads each name at most a few times."""
+
+    def __init__(self, file: str, file_size: int, table: bytes) -> None:
+        self.table = table
+        self._file = file
+        self._budget = file_size * _NAME_BYTES_PER_FILE_BYTE
+
+    def at(self, offset: int) -> bytes:
+        end = self.table.find(b"\0", offset) if 0 <= offset < len(self.table) else -1
+        if end < 0:
+            raise damaged(self._file, "a name lies outside its string table")
+        self._budget -= end - offset
+        if self._budget < 0:
+            raise damaged(self._file, "its names overlap")
+        return self.table[offset:end]
 
 
 def damaged(file: str, reason: str) -> Problem:
@@ -59,7 +87,7 @@ class ElfInput:
         if bytes(data[:4]) == b"BC\xc0\xde":
             raise Problem(f"`{name}` holds LLVM bitcode, not machine code", "compile it without `-flto`")
         if bytes(data[:4]) != elf.MAGIC:
-            raise Problem(f"`{name}` is not an ELF object, an archive or a shared library")
+            raise Problem(f"`{name}` is not an ELF object, an archive, a shared library or a linker script")
         header = elf.FILE_HEADER.unpack(self.span(0, elf.FILE_HEADER.size, "its header"))
         self.machine = machine_of(data)
         if not self.machine:
@@ -68,11 +96,10 @@ class ElfInput:
         table, entry_size, count, names = header[6], header[11], header[12], header[13]
         if table == 0 or entry_size != elf.SECTION_HEADER.size:
             raise damaged(name, "it has no section table")
-        first = SectionHeader(elf.SECTION_HEADER.unpack(self.span(table, entry_size, "its section table")))
+        first = SectionHeader(self.span(table, entry_size, "its section table"), 0)
         rows = self.span(table, (count or first.size) * entry_size, "its section table")
-        self.sections = [SectionHeader(row) for row in elf.SECTION_HEADER.iter_unpack(rows)]
+        self.sections = [SectionHeader(rows, at) for at in range(0, len(rows), 64)]
         self.names_section: int = first.link if names == elf.SHN_XINDEX else names
-        self._name_budget = len(data) * _NAME_BYTES_PER_FILE_BYTE
 
     def span(self, offset: int, size: int, what: str) -> bytes:
         if offset + size > len(self.data):
@@ -92,22 +119,7 @@ class ElfInput:
         header = self.first_of_type(type)
         return self.contents(header, entry_size) if header else b""
 
-    def string_table(self, number: int) -> bytes:
+    def names(self, number: int) -> Names:
         if not 0 < number < len(self.sections) or self.sections[number].type != elf.SHT_STRTAB:
             raise damaged(self.name, "a string table is missing")
-        return self.contents(self.sections[number])
-
-    def string(self, table: bytes, offset: int) -> bytes:
-        """For reading each name of the file once."""
-        text = string_at(self.name, table, offset)
-        self._name_budget -= len(text)
-        if self._name_budget < 0:
-            raise damaged(self.name, "its names overlap")
-        return text
-
-
-def string_at(file: str, table: bytes, offset: int) -> bytes:
-    end = table.find(b"\0", offset) if 0 <= offset < len(table) else -1
-    if end < 0:
-        raise damaged(file, "a name lies outside its string table")
-    return table[offset:end]
+        return Names(self.name, len(self.data), self.contents(self.sections[number]))

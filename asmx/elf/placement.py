@@ -1,4 +1,4 @@
-"""Gathers pieces into output sections, and those into segments with addresses.
+"""Orders the output sections, and gathers them into segments with addresses.
 
 The file has no padding between segments: each starts on a new page of memory, at the same offset in its
 page as in the file. In order they are read-only data, code, data that is read-only once it is relocated
@@ -11,8 +11,9 @@ from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf.faults import too_large
 from asmx.elf.markers import place_markers
-from asmx.elf.model import Link, Output, Piece, Segment
+from asmx.elf.model import Link, Output, Segment
 from asmx.elf.objects import Section
+from asmx.elf.output_sections import CALL_LISTS
 from asmx.elf.relocation import assign_addresses
 from asmx.ir.arithmetic import align_up
 
@@ -27,102 +28,12 @@ _VARIABLES: Final = 3
 _UNLOADED: Final = 4
 _PERMISSIONS: Final = [elf.PF_R, elf.PF_R | elf.PF_X, elf.PF_R | elf.PF_W, elf.PF_R | elf.PF_W]
 
-_ACCESS: Final = elf.SHF_ALLOC | elf.SHF_WRITE | elf.SHF_EXECINSTR | elf.SHF_TLS
-_DATA: Final = elf.SHF_ALLOC | elf.SHF_WRITE
-# `.text.name` joins `.text`, if it has the usual flags.
-_FAMILIES: Final = [
-    (".text", elf.SHF_ALLOC | elf.SHF_EXECINSTR),
-    (".rodata", elf.SHF_ALLOC),
-    (".data.rel.ro", _DATA),
-    (".data", _DATA),
-    (".bss", _DATA),
-    (".gcc_except_table", elf.SHF_ALLOC),
-]
-_CALL_LISTS: Final = {
-    ".preinit_array": elf.SHT_PREINIT_ARRAY,
-    ".init_array": elf.SHT_INIT_ARRAY,
-    ".fini_array": elf.SHT_FINI_ARRAY,
-}
-_RELRO_NAMES: Final = {*_CALL_LISTS, ".data.rel.ro", ".dynamic", ".got", ".relro_padding"}
-_LAST_PRIORITY: Final = 1 << 16
+_RELRO_NAMES: Final = {*CALL_LISTS, ".data.rel.ro", ".dynamic", ".got", ".relro_padding"}
 _DESCRIBED: Final = {
     ".interp": elf.PT_INTERP,
     ".dynamic": elf.PT_DYNAMIC,
     ".eh_frame_hdr": elf.PT_GNU_EH_FRAME,
 }
-
-
-def add_pieces(link: Link) -> None:
-    """Adds the pieces of every unit, and the linker's own so far."""
-    link.got.section.data = bytes(link.got_size)
-    link.plt.section.data = link.target.plt_entry.code * len(link.plt_slots)
-    # The linker's variables come first, where code can reach them however large the others are.
-    for unit in [link.own_unit, *link.units]:
-        for piece in unit.pieces:
-            if piece.kept:
-                add_piece(link, piece)
-    add_piece(link, link.plt)
-    add_piece(link, link.got)
-    for name in _CALL_LISTS:
-        if output := link.output_named(name):
-            output.pieces.sort(key=_priority)
-
-
-def add_piece(link: Link, piece: Piece) -> Piece:
-    section = piece.section
-    is_own = piece.unit is link.own_unit
-    name, type = (
-        (section.name, section.type) if is_own and not section.flags & elf.SHF_TLS else _destination(piece)
-    )
-    flags = section.flags & _ACCESS if section.flags & elf.SHF_ALLOC else 0
-    if flags and (piece.written_at_load or type == elf.SHT_NOBITS or flags & elf.SHF_TLS):
-        flags |= elf.SHF_WRITE
-    key = name, flags & ~elf.SHF_WRITE
-    output = link.outputs_by_key.get(key)
-    if output is None:
-        output = link.outputs_by_key[key] = Output(Section(name, type, flags))
-        output.header.entry_size = section.entry_size if is_own else 0
-        link.outputs.append(output)
-    elif is_own and name not in (".bss", ".tbss", ".eh_frame"):
-        raise Problem(
-            f"`{output.pieces[0].unit.source.name}` has a section `{name}`, which only the linker makes"
-        )
-    header = output.header
-    header.flags |= flags
-    header.alignment = max(header.alignment, section.alignment)
-    if header.type == elf.SHT_NOBITS:
-        header.type = type
-    output.pieces.append(piece)
-    piece.output = output
-    return piece
-
-
-def _destination(piece: Piece) -> tuple[str, int]:
-    section = piece.section
-    name = section.name
-    is_zeroed = section.type == elf.SHT_NOBITS
-    type = section.type if is_zeroed or section.type == elf.SHT_NOTE else elf.SHT_PROGBITS
-    if section.flags & elf.SHF_TLS:
-        return ".tbss" if is_zeroed else ".tdata", type
-    family = name[:1] + name[1:].partition(".")[0]
-    if family in (".ctors", ".dtors"):
-        raise Problem(
-            f"`{piece.unit.source.name}` lists functions in `{name}`, which start-up code no longer runs",
-            "use `.init_array` and `.fini_array`",
-        )
-    if family in _CALL_LISTS and section.flags & _ACCESS | elf.SHF_WRITE == _DATA:
-        return family, _CALL_LISTS[family]
-    for prefix, flags in _FAMILIES:
-        if section.flags & _ACCESS == flags and (name + ".").startswith(prefix + "."):
-            if is_zeroed == (prefix == ".bss"):
-                name = ".data.rel.ro" if prefix == ".rodata" and piece.written_at_load else prefix
-            break
-    return name, type
-
-
-def _priority(piece: Piece) -> int:
-    suffix = piece.section.name.rpartition(".")[2]
-    return int(suffix) if suffix.isdecimal() and len(suffix) <= 5 else _LAST_PRIORITY
 
 
 def _part(output: Output) -> int:
@@ -153,7 +64,7 @@ def arrange(link: Link) -> None:
             output.size = piece.start_after(output.size) + piece.section.size
     if any(output.size and _part(output) == _RELRO for output in link.outputs):
         # Only whole pages can be protected. `place` gives it its size.
-        padding = Output(Section(".relro_padding", elf.SHT_NOBITS, _DATA))
+        padding = Output(Section(".relro_padding", elf.SHT_NOBITS, elf.SHF_ALLOC | elf.SHF_WRITE))
         padding.size = 1
         link.outputs.append(padding)
     link.outputs.sort(key=_order)

@@ -1,18 +1,14 @@
 """Opens what the linker takes: objects, archives and shared libraries."""
 
-from typing import Final
-
 from asmx.diagnostics import problems_as_errors
 from asmx.elf import format as elf
-from asmx.elf.archives import Archive
+from asmx.elf.archives import Archive, is_archive
 from asmx.elf.object_reader import parse_object
 from asmx.elf.objects import ObjectFile
 from asmx.elf.parsing import ElfInput, map_file
 from asmx.elf.shared_objects import SharedObject
 
 Input = ObjectFile | Archive | SharedObject
-
-ARCHIVE_MAGICS: Final = (b"!<arch>\n", b"!<thin>\n")
 
 
 def read_input(path: str) -> Input:
@@ -27,8 +23,8 @@ def read_object(name: str, data: bytes) -> ObjectFile:
 
 
 def parse_input(name: str, data: memoryview) -> Input:
-    if bytes(data[:8]) in ARCHIVE_MAGICS:
+    if is_archive(data):
         # A mapping holds a descriptor, and a program may have more archives than a process has of those.
-        return Archive(name, memoryview(bytes(data)))
+        return Archive(name, data if isinstance(data.obj, bytes) else memoryview(bytes(data)))
     file = ElfInput(name, data)
     return SharedObject(file) if file.type == elf.ET_DYN else parse_object(file)

@@ -2,6 +2,9 @@
 
 from typing import Final
 
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
+
 from asmx.elf import faults
 from asmx.elf import format as elf
 from asmx.elf.model import (
@@ -17,6 +20,7 @@ from asmx.elf.model import (
 from asmx.elf.needs import has_slots, slot_key
 from asmx.elf.targets import description as d
 from asmx.elf.targets.description import Field
+from asmx.ir.arithmetic import wrapped
 
 _PAGE_MASK: Final = -0x1000
 _ALL_BITS: Final = (1 << 64) - 1
@@ -52,7 +56,8 @@ def fill_got_and_plt(link: Link) -> None:
         got[word.offset : word.offset + 8] = word_value(link, word).to_bytes(8, "little")
     link.got.section.data = bytes(got)
     entry = link.target.plt_entry
-    plt = bytearray(entry.code * len(link.plt_slots))
+    plt = BytesWriter()
+    plt.write(link.plt.section.data)
     for symbol, slot in link.plt_slots.items():
         for offset, number, _, addend in entry.relocations:
             type = link.target.relocations[number]
@@ -60,14 +65,15 @@ def fill_got_and_plt(link: Link) -> None:
             value = _measure(link, link.got.address + slot + addend, type.origin, link.plt.address + at)
             if _store(plt, at, type.field, value) != faults.NONE:
                 raise faults.too_large(link)
-    link.plt.section.data = bytes(plt)
+    link.plt.section.data = plt.getvalue()
 
 
 def relocated(link: Link, piece: Piece) -> bytes:
     section = piece.section
     if len(section.relocation_type) == 0:
         return section.data
-    data = bytearray(section.data)
+    data = BytesWriter()
+    data.write(section.data)
     types = link.target.relocations
     symbols = piece.unit.symbols
     for row in range(len(section.relocation_type)):
@@ -88,7 +94,7 @@ def relocated(link: Link, piece: Piece) -> bytes:
         fault = _store(data, offset, type.field, value)
         if fault != faults.NONE:
             faults.report(link, fault, piece, row, value)
-    return bytes(data)
+    return data.getvalue()
 
 
 def _plt_address(link: Link, symbol: Symbol) -> int:
@@ -123,19 +129,23 @@ def _measure(link: Link, value: int, origin: int, place: int) -> int:
     return value - (link.got.address if origin == d.GOT else link.got.address & _PAGE_MASK)
 
 
-def _store(data: bytearray, offset: int, field: Field, value: int) -> int:
+def _store(data: BytesWriter, offset: i64, field: Field, value: int) -> int:
     """Returns the fault that kept the value out."""
     if field.lowest != field.highest and not field.lowest <= value <= field.highest:
         return faults.OUT_OF_RANGE
-    if value & (field.alignment - 1):
+    bits: i64 = wrapped(value)
+    if bits & (field.alignment - 1):
         return faults.MISALIGNED
-    bits = value >> field.shift & field.mask
-    if field.in_instruction:
-        word: int = field.word.unpack_from(data, offset)[0]
-        bits = word & ~_spread(field, field.mask) | _spread(field, bits)
-    field.word.pack_into(data, offset, bits)
+    if field.mask:
+        word: i64 = 0
+        for byte in range(field.size):
+            word |= i64(data[offset + byte]) << 8 * byte
+        bits = word & ~_spread(field, field.mask) | _spread(field, bits >> field.shift & field.mask)
+    for at in range(offset, offset + field.size):
+        data[at] = u8(bits & 0xFF)
+        bits >>= 8
     return faults.NONE
 
 
-def _spread(field: Field, bits: int) -> int:
+def _spread(field: Field, bits: i64) -> i64:
     return (bits & 3) << 29 | bits >> 2 << field.position if field.split else bits << field.position

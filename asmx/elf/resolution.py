@@ -11,7 +11,7 @@ from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf.archives import Archive
 from asmx.elf.model import DEFINED, IMPORTED, MISSING, TENTATIVE, Link, Piece, Symbol, Unit
-from asmx.elf.objects import COMMON, UNDEFINED, ObjectFile
+from asmx.elf.objects import COMMON, UNDEFINED, ObjectFile, without_default_version
 from asmx.elf.reader import Input
 from asmx.elf.shared_objects import SharedObject
 from asmx.elf.stubs import libc_wrapper
@@ -36,7 +36,7 @@ class Resolver:
             self._providers.append(file)
             if isinstance(file, SharedObject):
                 self._check_machine(file.name, file.machine)
-                if not as_needed:
+                if not as_needed and not file.as_needed:
                     self._need(file)
 
     def want(self, name: bytes) -> None:
@@ -103,6 +103,9 @@ class Resolver:
 
     def _global(self, name: bytes) -> Symbol:
         symbol = self._link.globals.get(name)
+        if symbol is None:
+            name = without_default_version(name)
+            symbol = self._link.globals.get(name)
         if symbol is None:
             symbol = Symbol(name, elf.STB_WEAK)
             self._link.globals[name] = symbol

@@ -1,18 +1,15 @@
 """Shared libraries, as the linker sees them: names looked up through the library's own hash table."""
 
 import os
-from struct import Struct
-from struct import error as StructError
 from typing import Final
+
+from librt.strings import read_u16_le, read_u32_le
 
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf
-from asmx.elf.parsing import ElfInput, damaged, string_at
+from asmx.elf.parsing import ElfInput, Names, damaged
 
-_WORD: Final = Struct("<I")
-_HASH_HEADER: Final = Struct("<III")
-_VERSION_DEFINITION: Final = Struct("<4xH6xII")
-_DYNAMIC_ENTRY: Final = Struct("<qQ")
+_SYMBOL_SIZE: Final = 24
 _FIRST_NAMED_VERSION: Final = 2
 _MAX_COPY_ALIGNMENT: Final = 4096
 
@@ -25,6 +22,7 @@ class Export:
         self.kind = elf.STT_FUNC if kind == elf.STT_GNU_IFUNC else kind
         self.size = size
         self.version = b""
+        self.is_default = True  # among the versions of its name
         self.address = 0
         self.alignment = 1
         self.protected = False
@@ -44,24 +42,27 @@ class SharedObject:
     def __init__(self, file: ElfInput) -> None:
         self.name = file.name
         self.machine = file.machine
+        self.as_needed = False  # it is linked only if it is used
+        self._size = len(file.data)
         self._sections = file.sections
         symbols = file.first_of_type(elf.SHT_DYNSYM)
         if symbols is None:
             raise Problem(f"`{file.name}` is not a shared library: it exports nothing")
-        self._symbols = file.contents(symbols, elf.SYMBOL.size)
-        self._count = len(self._symbols) // elf.SYMBOL.size
-        self._strings = file.string_table(symbols.link)
+        self._symbols = file.contents(symbols, _SYMBOL_SIZE)
+        self._count = len(self._symbols) // _SYMBOL_SIZE
+        names = file.names(symbols.link)
+        self._strings = names.table
         self._hash = file.table(elf.SHT_GNU_HASH, 4)
         self._version_numbers = file.table(elf.SHT_GNU_VERSYM, 2)
-        self._versions = self._read_versions(file)
+        self._versions = self._read_versions(file.table(elf.SHT_GNU_VERDEF, 1), names)
         self._by_name: dict[bytes, list[int]] = {}
         self.references: list[bytes] = []  # the names that it leaves for others to define
-        self._read_unhashed(file)
-        tags: dict[int, int] = dict(_DYNAMIC_ENTRY.iter_unpack(file.table(elf.SHT_DYNAMIC, 16)))
+        self._read_unhashed(names)
+        tags: dict[int, int] = dict(elf.DYNAMIC_TAG.iter_unpack(file.table(elf.SHT_DYNAMIC, 16)))
         if tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE:
             raise Problem(f"`{file.name}` is an executable, not a shared library")
         self.run_path, self.needed_name = os.path.split(os.path.abspath(file.name))
-        soname = os.fsdecode(self._string(tags.get(elf.DT_SONAME, 0)))
+        soname = os.fsdecode(names.at(tags.get(elf.DT_SONAME, 0)))
         # A library that is not installed under its own name can be found only by the name of its file.
         if soname and os.path.isfile(os.path.join(self.run_path, soname)):
             self.needed_name = soname
@@ -69,95 +70,87 @@ class SharedObject:
     def lookup(self, name: bytes) -> Export | None:
         """The default version of a name, or the one that it asks for as `name@VERSION`."""
         name, _, version = name.partition(b"@")
-        for number in self._candidates(name):
-            export = self._export(number)
-            if export is None or export.name != name:
-                continue
-            if export.version == version if version else self._is_default(number):
+        for export in self._exports(self._candidates(name)):
+            if export.name == name and (export.version == version if version else export.is_default):
                 return export
         return None
 
     def aliases(self, export: Export) -> list[Export]:
         """All names of a variable, such as `environ` and `__environ`."""
-        found = []
+        numbers = []
         address = export.address.to_bytes(8, "little", signed=True)
         at = self._symbols.find(address)
         while at >= 0:
-            number, field = divmod(at, elf.SYMBOL.size)
-            alias = self._export(number) if field == 8 and self._is_default(number) else None
-            if alias is not None and alias.kind == export.kind:
-                found.append(alias)
+            if at % _SYMBOL_SIZE == 8:
+                numbers.append(at // _SYMBOL_SIZE)
             at = self._symbols.find(address, at + 1)
-        return found
+        return [alias for alias in self._exports(numbers) if alias.is_default and alias.kind == export.kind]
 
     def names(self) -> list[bytes]:
         """All that `lookup` finds without a version."""
-        exports = [self._export(number) for number in range(1, self._count) if self._is_default(number)]
-        return [export.name for export in exports if export is not None]
+        return [export.name for export in self._exports(list(range(1, self._count))) if export.is_default]
 
-    def _string(self, offset: int) -> bytes:
-        return string_at(self.name, self._strings, offset)
+    def _word(self, table: bytes, offset: int) -> int:
+        if offset + 4 > len(table):
+            raise damaged(self.name, "one of its tables is cut short")
+        return int(read_u32_le(table, offset))
 
-    def _record(self, record: Struct, table: bytes, offset: int) -> tuple[int, ...]:
-        try:
-            return record.unpack_from(table, offset)
-        except StructError:
-            raise damaged(self.name, "one of its tables is cut short") from None
-
-    def _read_versions(self, file: ElfInput) -> dict[int, bytes]:
-        table = file.table(elf.SHT_GNU_VERDEF, 1)
+    def _read_versions(self, table: bytes, names: Names) -> dict[int, bytes]:
+        """A record has its number at 4, and the distances to its name's record and to the next at 12."""
         versions = {}
         offset = 0
         step = len(table)
         while step:
-            number, name_record, step = self._record(_VERSION_DEFINITION, table, offset)
+            number = self._word(table, offset + 4) & 0xFFFF
             if number >= _FIRST_NAMED_VERSION:
-                (name,) = self._record(_WORD, table, offset + name_record)
-                versions[number] = file.string(self._strings, name)
+                versions[number] = names.at(self._word(table, offset + self._word(table, offset + 12)))
+            step = self._word(table, offset + 16)
             offset += step
         return versions
 
-    def _read_unhashed(self, file: ElfInput) -> None:
+    def _read_unhashed(self, names: Names) -> None:
         """A GNU hash table leaves out the symbols at the start; an old library has no such table."""
-        count = self._record(_HASH_HEADER, self._hash, 0)[1] if self._hash else self._count
+        count = self._word(self._hash, 4) if self._hash else self._count
         for number in range(1, min(count, self._count)):
-            offset, _, _, section, _, _ = elf.SYMBOL.unpack_from(self._symbols, number * elf.SYMBOL.size)
-            name = file.string(self._strings, offset)
-            if section == 0:
+            name = names.at(self._word(self._symbols, number * _SYMBOL_SIZE))
+            if read_u16_le(self._symbols, number * _SYMBOL_SIZE + 6) == 0:
                 self.references.append(name)
             else:
                 self._by_name.setdefault(name, []).append(number)
 
     def _candidates(self, name: bytes) -> list[int]:
-        if not self._hash:
+        table = self._hash
+        if not table:
             return self._by_name.get(name, [])
-        bucket_count, first, bloom_words = self._record(_HASH_HEADER, self._hash, 0)
+        bucket_count, first, bloom_words = self._word(table, 0), self._word(table, 4), self._word(table, 8)
         if bucket_count == 0:
             return []
         wanted = elf.gnu_hash(name)
         buckets = 16 + 8 * bloom_words
-        (number,) = self._record(_WORD, self._hash, buckets + 4 * (wanted % bucket_count))
+        number = self._word(table, buckets + 4 * (wanted % bucket_count))
         found = []
         while number and first <= number < self._count:
-            (chained,) = self._record(_WORD, self._hash, buckets + 4 * (bucket_count + number - first))
+            chained = self._word(table, buckets + 4 * (bucket_count + number - first))
             if chained | 1 == wanted | 1:
                 found.append(number)
             number = 0 if chained & 1 else number + 1
         return found
 
-    def _version_number(self, number: int) -> int:
-        return int.from_bytes(self._version_numbers[2 * number : 2 * number + 2], "little")
+    def _exports(self, numbers: list[int]) -> list[Export]:
+        """Those of some symbols that the library defines."""
+        names = Names(self.name, self._size, self._strings)
+        return [export for number in numbers if (export := self._export(number, names)) is not None]
 
-    def _is_default(self, number: int) -> bool:
-        return not self._version_number(number) & elf.VERSYM_HIDDEN
-
-    def _export(self, number: int) -> Export | None:
-        row = elf.SYMBOL.unpack_from(self._symbols, number * elf.SYMBOL.size)
-        name, info, other, section, address, size = row
+    def _export(self, number: int, names: Names) -> Export | None:
+        name, info, other, section, address, size = elf.SYMBOL.unpack_from(
+            self._symbols, number * _SYMBOL_SIZE
+        )
         if section == 0 or info >> 4 == elf.STB_LOCAL:
             return None
-        export = Export(self._string(name), info & 15, max(size, 0))
-        export.version = self._versions.get(self._version_number(number) & ~elf.VERSYM_HIDDEN, b"")
+        export = Export(names.at(name), info & 15, max(size, 0))
+        version = int.from_bytes(self._version_numbers[2 * number : 2 * number + 2], "little")
+        export.version = self._versions.get(version & ~elf.VERSYM_HIDDEN, b"")
+        export.is_default = not version & elf.VERSYM_HIDDEN
         if export.version == export.name and section == elf.SHN_ABS:
             return None  # it only marks that the version exists
         export.address = address

@@ -1,12 +1,9 @@
 """The rows of `.symtab` and `.dynsym`."""
 
-from typing import Final
-
 from asmx.elf import format as elf
 from asmx.elf.model import DEFINED, Link, Symbol
 from asmx.elf.objects import ABSOLUTE, UNDEFINED, SymbolTable
-
-_SIGN: Final = 1 << 63
+from asmx.ir.arithmetic import wrapped
 
 
 def program_symbols(link: Link) -> SymbolTable:
@@ -21,12 +18,23 @@ def program_symbols(link: Link) -> SymbolTable:
     return table
 
 
+def exported_symbols(link: Link) -> list[Symbol]:
+    """A program shows only what its libraries use, or what replaces something of theirs."""
+    used = {name for library in link.needed for name in library.references}
+    return [
+        symbol
+        for symbol in link.globals.values()
+        if symbol.is_visible_definition()
+        and (link.shared or symbol.name in used or any(each.lookup(symbol.name) for each in link.needed))
+    ]
+
+
 def home_and_value(link: Link, symbol: Symbol) -> tuple[int, int]:
     piece = symbol.piece
     if piece is None or piece.output is None:
         return (ABSOLUTE, symbol.value) if symbol.state == DEFINED else (UNDEFINED, 0)
     value = symbol.definition_address() - (link.tls_start if symbol.is_thread_local() else 0)
-    return piece.output.number, value - 2 * _SIGN if value >= _SIGN else max(value, -_SIGN)
+    return piece.output.number, wrapped(value)
 
 
 def symbol_kind(symbol: Symbol) -> int:

@@ -7,14 +7,14 @@ from asmx.elf import format as elf
 from asmx.elf.faults import too_large
 from asmx.elf.model import Link, Piece
 from asmx.elf.objects import Section
+from asmx.elf.output_sections import add_piece
 from asmx.elf.parsing import damaged
-from asmx.elf.placement import add_piece
 
 _RECORD: Final = Struct("<II")
 _PAIR: Final = Struct("<ii")
 # The version; then the encodings of the table's address (relative, 4 bytes), of the count (4 bytes), and
 # of the pairs (4 bytes each, from the start of this section).
-_HEADER: Final = bytes([1, 0x1B, 0x03, 0x3B])
+INDEX_HEADER: Final = bytes([1, 0x1B, 0x03, 0x3B])
 _REACH: Final = 1 << 31
 
 
@@ -27,7 +27,7 @@ class UnwindIndex:
         if self._frames is not None:
             for piece in self._frames.pieces:
                 self._read(piece)
-            self._piece.section.data = bytes(len(_HEADER) + _PAIR.size * (len(self._entries) + 1))
+            self._piece.section.data = bytes(len(INDEX_HEADER) + _PAIR.size * (len(self._entries) + 1))
             add_piece(link, self._piece)
             end = Section(".eh_frame", elf.SHT_PROGBITS, elf.SHF_ALLOC, 4, bytes(4))
             add_piece(link, link.own_piece(end))
@@ -40,10 +40,12 @@ class UnwindIndex:
             (code.address + start - here, table.address + record - here)
             for code, start, table, record in self._entries
         ]
-        pairs = [(self._frames.address - here - len(_HEADER), len(pairs)), *sorted(pairs)]
+        pairs = [(self._frames.address - here - len(INDEX_HEADER), len(pairs)), *sorted(pairs)]
         if not all(-_REACH <= first < _REACH and second < _REACH for first, second in pairs):
             raise too_large(self._link)
-        self._piece.section.data = _HEADER + b"".join([_PAIR.pack(first, second) for first, second in pairs])
+        self._piece.section.data = INDEX_HEADER + b"".join(
+            [_PAIR.pack(first, second) for first, second in pairs]
+        )
 
     def _read(self, piece: Piece) -> None:
         """A record's first relocation names its code, whatever the encoding of that address is."""

@@ -1,5 +1,7 @@
 """Writes an ObjectFile as a relocatable ELF file, with the parts that linked files share."""
 
+from io import BytesIO
+
 from librt.strings import BytesWriter, write_i32_le, write_i64_le
 from librt.vecs import vec
 from mypy_extensions import i32, i64
@@ -10,24 +12,24 @@ from asmx.ir.arithmetic import align_up
 
 
 class FileWriter:
-    """A file under construction: its bytes in order, and its section headers."""
+    """A file under construction: its bytes after the file header, and its section headers."""
 
     def __init__(self) -> None:
-        self.parts: list[bytes] = []
-        self.size = 0
+        self._parts: list[tuple[int, bytes]] = []
+        self._size = elf.FILE_HEADER.size
         self._headers: list[bytes] = []
         self._names = bytearray(b"\0.shstrtab\0")
         self._name_offsets = {"": 0, ".shstrtab": 1}
 
     def write(self, data: bytes, alignment: int = 1) -> int:
         """Returns the offset of the data."""
-        offset = align_up(self.size, alignment)
+        offset = align_up(self._size, alignment)
         self.write_at(offset, data)
         return offset
 
     def write_at(self, offset: int, data: bytes) -> None:
-        self.parts += [bytes(offset - self.size), data]
-        self.size = offset + len(data)
+        self._parts.append((offset, data))
+        self._size = offset + len(data)
 
     def describe(self, section: Section, address: int, offset: int, size: int, link: int, info: int) -> None:
         if section.name not in self._name_offsets:
@@ -60,7 +62,6 @@ class FileWriter:
             self.add(table_section(".symtab_shndx", elf.SHT_SYMTAB_SHNDX, 4, wide.getvalue()), number)
 
     def finish(self, file_type: int, machine: str, gnu: bool, entry: int = 0, segments: int = 0) -> bytes:
-        """The whole file. The caller has left room for the file header at the start."""
         self.add(Section(".shstrtab", elf.SHT_STRTAB, 0, 1, bytes(self._names)))
         count = len(self._headers) + 1
         # Counts that do not fit in the file header go into the null section's header.
@@ -73,8 +74,16 @@ class FileWriter:
             elf.PROGRAM_HEADER.size if segments else 0, segments, elf.SECTION_HEADER.size,
             0 if many else count, elf.SHN_XINDEX if many else count - 1,
         )  # fmt: skip
-        self.parts[1] = header + self.parts[1][len(header) :]
-        return b"".join(self.parts)
+        return with_gaps(self._size, [(0, header), *self._parts])
+
+
+def with_gaps(size: int, parts: list[tuple[int, bytes]]) -> bytes:
+    """Parts at their offsets. The zeros between are never touched, so a huge alignment takes no memory."""
+    stream = BytesIO(bytes(size))
+    for offset, data in parts:
+        stream.seek(offset)
+        stream.write(data)
+    return stream.getvalue()
 
 
 def write_object(source: ObjectFile) -> bytes:
@@ -98,7 +107,6 @@ def write_object(source: ObjectFile) -> bytes:
         numbers[order[position]] = i32(position)
 
     file = FileWriter()
-    file.write(bytes(elf.FILE_HEADER.size))
     for signature, members in groups.items():
         words = b"".join([word.to_bytes(4, "little") for word in [elf.GRP_COMDAT, *members]])
         file.add(table_section(".group", elf.SHT_GROUP, 4, words), symtab, numbers[signature])

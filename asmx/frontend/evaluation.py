@@ -10,13 +10,12 @@ from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression
 from asmx.frontend.unit import Unit
-from asmx.ir.arithmetic import apply, to_field
+from asmx.ir.arithmetic import apply, to_field, wrapped
 from asmx.ir.symbols import TEMPORARY, Term
 from asmx.ir.types import SCALARS, Type
 
 MAX_JOINED_BYTES: Final = 1 << 20
 _WORD: Final = (1 << 64) - 1
-_SIGN: Final = 1 << 63
 _SMALL: Final = 1 << 62
 _COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 
@@ -217,16 +216,10 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)
-    first = left.plus((left.number & _WORD if operator == ">>" else _wrapped(left.number)) - left.number)
-    value = _arithmetic(unit, operator, first, right.plus(_wrapped(right.number) - right.number), row)
-    value.number = _wrapped(value.number)
+    first = left.plus((left.number & _WORD if operator == ">>" else wrapped(left.number)) - left.number)
+    value = _arithmetic(unit, operator, first, right.plus(wrapped(right.number) - right.number), row)
+    value.number = wrapped(value.number)
     return _prefixed(unit, "-", value, row) if operator in _COMPARISONS else value
-
-
-def _wrapped(number: int) -> int:
-    if -_SMALL < number < _SMALL:
-        return number
-    return ((number + _SIGN) & _WORD) - _SIGN
 
 
 def _arithmetic(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> Value:

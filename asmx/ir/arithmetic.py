@@ -7,6 +7,7 @@ from typing import Final
 from asmx.diagnostics import Problem
 
 MAX_BITS: Final = 4096
+_SMALL: Final = 1 << 60  # compiled code holds such a number in a register
 
 
 def _divide(left: int, right: int) -> int:
@@ -56,6 +57,13 @@ def to_field(value: int) -> int:
     if not -(1 << 63) <= value < 1 << 64:
         raise Problem(f"the value {value:#x} does not fit in 64 bits")
     return value - (1 << 64) if value >= 1 << 63 else value
+
+
+def wrapped(value: int) -> int:
+    """The signed 64-bit number with the same low bits."""
+    if -_SMALL < value < _SMALL:
+        return value
+    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def align_up(value: int, alignment: int) -> int:

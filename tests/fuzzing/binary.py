@@ -72,6 +72,15 @@ def _regions(data):
     return [(start, size) for start, size in regions if size and start + size <= len(data)] or [(0, 1)]
 
 
+def still_readable(random, data, seeds):
+    """More damage to a file that is refused already would never reach the linker."""
+    try:
+        parse_input("damaged", memoryview(data))
+    except Problem:
+        return random.choice(seeds)
+    return data
+
+
 def mutated_fields(random, data):
     """Each change hits one aligned field, in a part of the file that is chosen whatever its size."""
     regions = _regions(data)

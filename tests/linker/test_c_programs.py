@@ -155,6 +155,16 @@ def test_comdat_groups_are_kept_once(tmp_path, machine):
     assert run(program(inputs, machine), tmp_path, machine)[0] == 3
 
 
+def test_an_exception_crosses_objects(tmp_path):
+    shared = 'extern "C" int puts(const char *); struct Guard { ~Guard() { puts("left"); } };'
+    sources = [
+        shared + "void fail(); int main() { try { Guard guard; fail(); } catch (int code) { return code; } }",
+        shared + "void fail() { Guard guard; throw 5; }",
+    ]
+    inputs = [compiled(text, language="c++", compiler="clang") for text in sources]
+    assert run(program(inputs, libraries=("stdc++", "c")), tmp_path) == (5, "left\nleft\n")
+
+
 def test_the_static_zlib(tmp_path):
     source = r"""
         #include <stdio.h>

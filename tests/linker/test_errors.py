@@ -3,6 +3,7 @@
 import pytest
 
 from asmx.diagnostics import AsmxError, Location
+from asmx.elf.combine import combine
 from asmx.elf.linker import LinkOptions, link
 from asmx.elf.reader import read_input, read_object
 from tests.support.linking import assembled, compiled, object_bytes, program
@@ -103,3 +104,10 @@ def test_every_truncation_is_refused():
     for size in range(len(data)):
         with pytest.raises(AsmxError, match=r"`cut\.o`"):
             read_object("cut.o", data[:size])
+
+
+def test_combining_refuses_huge_padding():
+    first, second = assembled("ret"), assembled("ret")
+    next(section for section in second.sections if section.name == ".text").alignment = 1 << 30
+    with pytest.raises(AsmxError, match=r"(?s)256 MiB of padding.*`\.text`"):
+        combine([first, second])

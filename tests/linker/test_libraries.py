@@ -7,10 +7,14 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from asmx import driver
 from asmx.diagnostics import AsmxError, Problem
+from asmx.elf.combine import combine
 from asmx.elf.libraries import find_library
 from asmx.elf.linker import LinkOptions, link
 from asmx.elf.reader import read_input
+from asmx.elf.writer import write_object
+from asmx.options import Options
 from tests.support.linking import MACHINES, assembled, checked, compiled, object_bytes, program, run, tool
 
 LIBRARY = """
@@ -169,6 +173,42 @@ def test_an_older_version_can_be_asked_for(tmp_path):
         int main(void) { return old("/", 0) == 0; }
     """
     assert run(program([compiled(source)]), tmp_path)[0] == 1
+
+
+@pytest.mark.parametrize("form", ["object", "combined", "archive", "archive without index", "library"])
+def test_a_name_means_the_definition_of_its_default_version(tmp_path, form):
+    source = """
+        int six(void) { return 6; } int newer(void) { return 7; }
+        __asm__(".symver six, seven@OLD; .symver newer, seven@@NEW");
+    """
+    user, file = compiled(CALLS_SEVEN), compiled(source)
+    if form == "combined":
+        path = checked(write_object(combine([user, file])), tmp_path / "both.o")
+        assert " T seven@@NEW" in tool("nm", path)
+        inputs = [read_input(str(path))]
+    elif form == "library":
+        inputs = [user, read_input(str(checked(shared([file]), tmp_path / "libseven.so")))]
+    elif form.startswith("archive"):
+        flags = "rcs" if form == "archive" else "rcS"
+        inputs = [user, read_input(archive(tmp_path / "lib.a", source, flags=flags))]
+    else:
+        inputs = [user, file]
+    assert run(program(inputs), tmp_path)[0] == 7
+
+
+def test_a_script_can_be_given_by_its_path(tmp_path):
+    archive(tmp_path / "libreal.a", SEVEN)
+    (tmp_path / "main.o").write_bytes(object_bytes(CALLS_SEVEN))
+    (tmp_path / "libseven.so").write_text("GROUP ( libreal.a AS_NEEDED ( -lm ) )")
+    files = driver.read_files([str(tmp_path / "main.o"), str(tmp_path / "libseven.so")])
+    assert run(driver.build(files, Options()), tmp_path)[0] == 7
+    assert "libm" not in tool("readelf", "-d", tmp_path / "program")
+
+
+def test_a_script_reads_each_file_once(tmp_path):
+    archive(tmp_path / "libreal.a", SEVEN)
+    (tmp_path / "libseven.so").write_text("GROUP ( libreal.a ./libreal.a -lreal )")
+    assert len(find_library("seven", [str(tmp_path)]).files) == 1
 
 
 def test_libraries_that_cannot_be_found(tmp_path):

@@ -4,8 +4,9 @@ A relocation stores `subject + addend - origin` in a field. The subject is somet
 and the origin is the place that it is measured from.
 """
 
-from struct import Struct
 from typing import Final, NamedTuple
+
+from mypy_extensions import i64
 
 # Subjects.
 NOTHING: Final = 0
@@ -30,14 +31,12 @@ PLACE_PAGE: Final = 3  # and the subject is rounded down to its page too
 GOT: Final = 4
 GOT_PAGE: Final = 5
 
-_WORDS: Final = {1: Struct("<B"), 2: Struct("<H"), 4: Struct("<I"), 8: Struct("<Q")}
-
 
 class Field:
     """Bits `shift` to `shift + width` of a value, put at bit `position` of a word of `size` bytes.
 
-    The whole value must lie in `lowest..highest`, if these differ. An `exact` field has no room for low
-    bits; a `split` one keeps its lowest two bits at bit 29.
+    Without a width it is the whole word. The whole value must lie in `lowest..highest`, if these differ.
+    An `exact` field has no room for low bits; a `split` one keeps its lowest two bits at bit 29.
     """
 
     def __init__(
@@ -52,16 +51,14 @@ class Field:
         exact: bool = False,
         split: bool = False,
     ) -> None:
-        self.size = size
-        self.word = _WORDS[size]
+        self.size: i64 = size
         self.lowest = lowest
         self.highest = highest
-        self.shift = shift
-        self.mask = (1 << (width or 8 * size)) - 1
-        self.position = position
-        self.alignment = 1 << shift if exact else 1
+        self.shift: i64 = shift
+        self.mask: i64 = (1 << width) - 1
+        self.position: i64 = position
+        self.alignment: i64 = 1 << shift if exact else 1
         self.split = split
-        self.in_instruction = width != 0
 
 
 class RelocationType:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from tests.fuzzing.binary import check_input, made_by, mutated_fields, sound_object
+from tests.fuzzing.binary import check_input, made_by, mutated_fields, sound_object, still_readable
 from tests.support.linking import object_bytes
 
 _MEMBER_HEADER = re.compile(rb"[ -~]{58}`\n")
@@ -24,6 +24,7 @@ def seeds():
 
 
 def mutate(random, data):
+    data = still_readable(random, data, seeds())
     headers = [found.start() for found in _MEMBER_HEADER.finditer(data)]
     if not headers or random.random() < 0.4:
         return mutated_fields(random, data)

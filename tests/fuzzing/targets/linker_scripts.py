@@ -13,7 +13,7 @@ from tests.fuzzing.text import mutated_text
 
 def seeds():
     return [
-        b"/* GNU ld script */\nOUTPUT_FORMAT(elf64-x86-64)\nGROUP ( libshared.so AS_NEEDED ( libstatic.a ) )\n",
+        b"/* A script */\nOUTPUT_FORMAT(elf64-x86-64)\nGROUP ( libshared.so AS_NEEDED ( libstatic.a ) )\n",
         b'INPUT(plain.o, "libshared.so" -l:libstatic.a)\n',
         b"INPUT ( -lstatic )\nGROUP ( -lother AS_NEEDED ( -lshared ) ) /* not -lscript */\n",
     ]
@@ -44,4 +44,4 @@ def check(data):
         library = find_library("script", [directory])
     except Problem:
         return "refused"
-    return linked_in_every_way(library.files + library.as_needed, "x86_64")
+    return linked_in_every_way(library.files, "x86_64")

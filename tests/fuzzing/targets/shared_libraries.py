@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from tests.fuzzing.binary import check_input, mutated_fields, sound_library
+from tests.fuzzing.binary import check_input, mutated_fields, sound_library, still_readable
 
 
 @cache
@@ -15,7 +15,8 @@ def seeds():
     ]
 
 
-mutate = mutated_fields
+def mutate(random, data):
+    return mutated_fields(random, still_readable(random, data, seeds()))
 
 
 def check(data):
