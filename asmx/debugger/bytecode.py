@@ -13,6 +13,7 @@ from asmx.debugger.core import (
     ENDED,
     KEPT_OUTPUT,
     PAUSED,
+    ByteOrder,
     Code,
     Line,
     Picture,
@@ -23,7 +24,7 @@ from asmx.debugger.core import (
     State,
     Stop,
 )
-from asmx.debugger.values import ByteOrder, Watches
+from asmx.debugger.values import Watches
 from asmx.diagnostics import Problem
 from asmx.vvm import machine as states
 from asmx.vvm.assembler import Bytecode

@@ -15,6 +15,8 @@ ENDED: Final = "ended"
 
 KEPT_OUTPUT: Final = 1 << 14
 
+ByteOrder = Literal["little", "big"]
+
 
 class Stop(NamedTuple):
     kind: str = PAUSED
@@ -95,7 +97,7 @@ class Core(Protocol):
     What a core cannot do, it refuses with a Problem.
     """
 
-    byte_order: Literal["little", "big"]
+    byte_order: ByteOrder
     radix: int  # of numbers that have no prefix
     word_size: int
     lane_type: str  # what the program seems to keep in its vectors

@@ -49,7 +49,7 @@ def span(core: Core, request: str) -> Span:
         found = core.find(place) or Span(_value(core, place.strip("[]")), 0)
     if size:
         found = Span(found.address, _value(core, size))
-    if found.size < 0 or not core.read(max(found.address, 0), 1) or found.address < 0:
+    if found.size < 0 or found.address < 0 or not core.read(found.address, 1):
         raise Problem(f"nothing is at `{request}`, address {found.address:#x}")
     return found._replace(size=found.size or core.word_size)
 

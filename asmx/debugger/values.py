@@ -2,13 +2,12 @@
 
 import struct
 from collections.abc import Callable, Mapping
-from typing import Final, Literal
+from typing import Final
 
-from asmx.debugger.core import WATCH, Span, Stop
+from asmx.debugger.core import WATCH, ByteOrder, Span, Stop
 from asmx.diagnostics import Problem
 from asmx.ir.types import FLOAT, POINTER, SIGNED, Type
 
-ByteOrder = Literal["little", "big"]
 SHOWN_BYTES: Final = 128
 _FLOATS: Final = {4: "<f", 8: "<d"}
 
@@ -40,7 +39,7 @@ def integer_bytes(value: int, size: int, order: ByteOrder) -> bytes:
     try:
         return value.to_bytes(size, order, signed=value < 0)
     except OverflowError:
-        raise Problem(f"{value} does not fit in {size * 8} bits") from None
+        raise Problem(f"{value:#x} does not fit in {size * 8} bits") from None
 
 
 def float_bytes(text: str, size: int) -> bytes:

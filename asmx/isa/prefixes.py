@@ -11,6 +11,7 @@ from asmx.isa.instruction import Memory
 from asmx.isa.registers import MMX, REGISTERS, Operand, Register
 
 SEGMENT_BYTES: Final = b"\x26\x2e\x36\x3e\x64\x65"
+LEGACY_BYTES: Final = SEGMENT_BYTES + b"\x66\x67\xf0\xf2\xf3"
 _REX_BITS: Final = [
     "b", "x", "xb", "r", "rb", "rx", "rxb", "w", "wb", "wx", "wxb", "wr", "wrb", "wrx", "wrxb",
 ]  # fmt: skip

@@ -33,9 +33,8 @@ def verify(paths: list[str], options: Options, arguments: list[str], time_limit:
         input_path.write_bytes(stdin)
         for backend in BACKENDS:
             try:
-                image = (
-                    native.image.data if backend == "native" else driver.build(files, _for(backend, options))
-                )
+                is_built = backend == "native"
+                image = native.image.data if is_built else driver.build(files, _for(backend, options))
                 path.unlink(missing_ok=True)
                 path.write_bytes(image)
                 path.chmod(0o700)

@@ -1,7 +1,7 @@
 """Describes the outcomes of runs, and the first place where two of them part."""
 
 import signal
-from os.path import commonprefix
+from bisect import bisect_left
 from typing import Final
 
 from asmx.diagnostics import Diagnostic
@@ -21,8 +21,10 @@ def first_difference(names: tuple[str, str], first: Outcome, second: Outcome) ->
     """Where a run was stopped, only the output that both reached counts."""
     streams = {"output": (first.stdout, second.stdout), "error": (first.stderr, second.stderr)}
     for stream, (one, other) in streams.items():
-        at = len(commonprefix([one, other])) if one != other else -1  # noqa: RUF071
-        if at < 0 or (first.cut and at == len(one)) or (second.cut and at == len(other)):
+        if one == other:
+            continue
+        at = _shared_length(one, other)
+        if (first.cut and at == len(one)) or (second.cut and at == len(other)):
             continue
         line = one.count(b"\n", 0, at) + 1
         message = f"standard {stream} differs at line {line:,} (byte {at + 1:,})"
@@ -32,6 +34,10 @@ def first_difference(names: tuple[str, str], first: Outcome, second: Outcome) ->
             "the exit status differs", names, [_ending(first.status), _ending(second.status)]
         )
     return None
+
+
+def _shared_length(one: bytes, other: bytes) -> int:
+    return bisect_left(range(len(one)), True, key=lambda last: not other.startswith(one[: last + 1]))
 
 
 def _ending(status: int) -> str:

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asmx.diagnostics import AsmxError, Diagnostic
+from asmx.isa.prefixes import LEGACY_BYTES
 
 # Takes lines and whether they are in Intel syntax; gives each line's bytes, or None if it is refused.
 Oracle = Callable[[list[str], bool], list[bytes | None]]
 
 IDENTICAL = "identical"
-_LEGACY_PREFIXES = b"\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3"
 _VEX, _EVEX = (b"\xc4", b"\xc5"), b"\x62"
 
 
@@ -61,7 +61,7 @@ def _kind(ours: bytes, theirs: bytes | None) -> str:
         return "refused by Keystone"
     if theirs == ours:
         return IDENTICAL
-    mine, other = ours.lstrip(_LEGACY_PREFIXES), theirs.lstrip(_LEGACY_PREFIXES)
+    mine, other = ours.lstrip(LEGACY_BYTES), theirs.lstrip(LEGACY_BYTES)
     if mine == other:
         return "prefixes in another order" if sorted(ours) == sorted(theirs) else "other prefixes"
     if other.startswith(_EVEX) and mine.startswith(_VEX):

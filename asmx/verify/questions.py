@@ -8,6 +8,7 @@ from asmx.backends.x86_64.encoder import encode
 from asmx.backends.x86_64.encoding import Encoding, Hole
 from asmx.diagnostics import Problem
 from asmx.elf.objects import ABSOLUTE
+from asmx.ir.arithmetic import wrapped
 from asmx.ir.program import INSTRUCTION
 from asmx.isa.instruction import Field, Instruction, Memory
 from asmx.isa.matcher import match
@@ -89,7 +90,7 @@ def _is_branch(encoding: Encoding) -> bool:
 def _value(assembly: Assembly, field: Field) -> int:
     plus, minus, number = assembly.meaning(field.symbol) if field.symbol else (0, 0, 0)
     first, second = (assembly.symbol_place(each) if each else (ABSOLUTE, 0) for each in (plus, minus))
-    return (first[1] - second[1] + number + int(field.addend) + (1 << 63)) % (1 << 64) - (1 << 63)
+    return wrapped(first[1] - second[1] + number + int(field.addend))
 
 
 def _substitute(code: bytearray, hole: Hole, value: int) -> int:

@@ -17,11 +17,13 @@ CRASHES = [
 
 @pytest.mark.parametrize(("statement", "name", "words"), CRASHES)
 def test_one_line_and_death_by_the_signal(tmp_path, statement, name, words):
-    text = f'@include libc\n@fn main {{ @syscall(1, 1, "hi", 2)\n{statement}\n}}\n'
-    (tmp_path / "a.asmx").write_text(text.replace('"hi", 2', '"", 0') if "main" in statement else text)
+    # An endless recursion would print without end.
+    greeting = "" if words == "stack overflow" else "hi"
+    text = f'@include libc\n@fn main {{ @syscall(1, 1, "{greeting}", {len(greeting)})\n{statement}\n}}\n'
+    (tmp_path / "a.asmx").write_text(text)
     done = subprocess.run(["asmx", "a.asmx"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == -signal.Signals[name]
-    assert done.stdout == ("" if "main" in statement else "hi")
+    assert done.stdout == greeting
     [line] = done.stderr.splitlines()
     # The stack may give out in the call, or in making the frame.
     assert line.startswith(("a.asmx:3: ", "a.asmx:2: ") if words == "stack overflow" else "a.asmx:3: ")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Final
 
+from asmx.isa.prefixes import LEGACY_BYTES
 from asmx.isa.registers import general
 
 MAX_LENGTH: Final = 15
 _MASK: Final = (1 << 64) - 1
-_LEGACY_PREFIXES: Final = bytes.fromhex("26 2e 36 3e 64 65 66 67 f0 f2 f3")
 _SEGMENT_BASES: Final = {0x64: "fs_base", 0x65: "gs_base"}
 _VECTOR_PREFIX_LENGTHS: Final = {0xC5: 2, 0xC4: 3, 0x8F: 3, 0x62: 4}
 _ONE_BYTE_WITH_MODRM: Final = {
@@ -39,7 +39,7 @@ class Anatomy:
     def __init__(self, code: bytes) -> None:
         self._code = code = code.ljust(2 * MAX_LENGTH, b"\0")
         at = 0
-        while at < MAX_LENGTH and (code[at] in _LEGACY_PREFIXES or code[at] >> 4 == 4):
+        while at < MAX_LENGTH and (code[at] in LEGACY_BYTES or code[at] >> 4 == 4):
             at += 1
         self._prefixes = code[:at]
         self._rex = code[at - 1] if at and code[at - 1] >> 4 == 4 else 0
@@ -59,11 +59,8 @@ class Anatomy:
         self._modrm: int | None = None
         self._sib: int | None = None
         self._displacement = b""
-        if (
-            opcode in _ONE_BYTE_WITH_MODRM
-            if space == 0
-            else space > 1 or opcode not in _TWO_BYTE_WITHOUT_MODRM
-        ):
+        lacks_modrm = opcode not in _ONE_BYTE_WITH_MODRM if space == 0 else opcode in _TWO_BYTE_WITHOUT_MODRM
+        if space > 1 or not lacks_modrm:
             self._read_operand()
 
     def _take(self, part: str, size: int) -> bytes:

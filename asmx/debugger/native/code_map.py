@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 from asmx.backends.x86_64.assembler import Assembly
 from asmx.debugger.core import Code, Line, Region, Span
 from asmx.debugger.native.anatomy import Anatomy
+from asmx.debugger.native.regions import is_program
 from asmx.driver import Built
 from asmx.ir.program import ALIGN, ALLOCATED, EXECUTABLE, INSTRUCTION, LABEL, Function
 from asmx.ir.sources import NOWHERE
@@ -15,7 +16,6 @@ from asmx.ir.symbols import TEMPORARY, THREAD_LOCAL
 from asmx.isa.instruction import Instruction
 from asmx.isa.printing import format_instruction
 
-_MOST_BYTES_SHOWN: Final = 15
 _LONGEST_GAP: Final = 16
 
 
@@ -69,7 +69,7 @@ class CodeMap:
     """`regions` is the memory map of the process, which tells where the image was loaded."""
 
     def __init__(self, built: Built, regions: list[Region]) -> None:
-        first = next(region for region in regions if region.name.startswith("/memfd:"))
+        first = next(filter(is_program, regions))
         self.base = first.start if built.image.movable else 0
         self.assemblies = [assembly for _, assembly in built.units]
         self._starts: dict[tuple[Assembly, int], int] = {}
@@ -77,12 +77,8 @@ class CodeMap:
         self._texts: dict[str, list[str]] = {}
         for assembly in self.assemblies:
             for number, section in enumerate(assembly.object.sections):
-                offset = (
-                    built.image.section_address(assembly.object, number)
-                    if section.flags & ALLOCATED
-                    else None
-                )
-                if offset is not None and section.size:
+                offset = built.image.section_address(assembly.object, number)
+                if offset is not None and section.flags & ALLOCATED and section.size:
                     self._starts[assembly, number] = start = self.base + offset
                     rights = "r" + "-w"[section.flags & 1] + ("x" if section.flags & EXECUTABLE else "-")
                     region = Region(section.name, start, start + section.size, rights)
@@ -170,7 +166,7 @@ class CodeMap:
         if section is None:
             return ""
         index = bisect_right(self._names_by_address, address, key=lambda each: each[0]) - 1
-        start, name = max(self._names_by_address[index : index + 1] or [(0, "")])
+        start, name = self._names_by_address[index] if index >= 0 else (0, "")
         if start < section.region.start:
             start, name = section.region.start, section.region.name
         return name if start == address else f"{name}+{address - start}"
@@ -201,7 +197,6 @@ class CodeMap:
             if program.template(number).kind == LABEL:
                 label = assembly.symbol_text(program.symbol(number))
             number -= 1
-        data = data[:_MOST_BYTES_SHOWN]
         if (instruction := row.instruction) is None:
             text = "(padding)" if program.template(row.number).kind == ALIGN else "(data)"
             return Code(row.address, data, ["data"] * len(data), text, row.line, label)

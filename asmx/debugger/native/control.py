@@ -207,10 +207,9 @@ class Control:
         """Whether an event is one to stop for."""
         tracee = self._tracee
         if event.kind == EXITED:
-            killed = f"was killed by {signal_name(-event.number)}"
-            self.end = Stop(
-                ENDED, f"the program {killed if event.number < 0 else f'exited with {event.number}'}"
-            )
+            status = event.number
+            ending = f"was killed by {signal_name(-status)}" if status < 0 else f"exited with {status}"
+            self.end = Stop(ENDED, f"the program {ending}")
             return self.end
         if event.kind == INTERRUPTED:
             return Stop() if self._pausing.is_set() else None

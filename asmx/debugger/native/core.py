@@ -5,11 +5,12 @@ from contextlib import suppress
 from statistics import mode
 from threading import Event
 
-from asmx.debugger.core import CRASHED, Code, Line, Picture, Region, Register, Span, State, Stop
+from asmx.debugger.core import CRASHED, ByteOrder, Code, Line, Picture, Region, Register, Span, State, Stop
 from asmx.debugger.native import ptrace, stack
+from asmx.debugger.native.anatomy import MAX_LENGTH
 from asmx.debugger.native.code_map import CodeMap, Row
 from asmx.debugger.native.control import Control
-from asmx.debugger.native.regions import region_at, regions_of, short_name
+from asmx.debugger.native.regions import is_program, region_at, regions_of, short_name
 from asmx.debugger.native.registers import (
     FLAG_BITS,
     SHOWN,
@@ -20,10 +21,10 @@ from asmx.debugger.native.registers import (
 )
 from asmx.debugger.native.terminal import Terminal
 from asmx.debugger.native.tracee import Tracee
-from asmx.debugger.native.unwinding import Frame, own_frame
-from asmx.debugger.values import ByteOrder
+from asmx.debugger.native.unwinding import own_frame
 from asmx.diagnostics import AsmxError, Problem
 from asmx.driver import Built
+from asmx.ir.arithmetic import to_field
 from asmx.isa import registers as isa
 
 _LANE_TYPES = {"ps": "f32", "ss": "f32", "pd": "f64", "sd": "f64"}
@@ -97,10 +98,8 @@ class NativeCore:
         extended = ptrace.extended_state(self._tracee.thread)
         vectors = {each.name: data for each in self._vectors if (data := vector_bytes(extended, each))}
         slots = stack.slots(self._map, process, frame, lambda value: self._stack_note(value, process.regions))
-        others = [
-            each._replace(name=short_name(each)) for each in process.regions if each.permissions[0] == "r"
-        ]
-        regions = self._map.regions + [each for each in others if each.name != "program"]
+        others = [each for each in process.regions if each.permissions[0] == "r" and not is_program(each)]
+        regions = self._map.regions + [each._replace(name=short_name(each)) for each in others]
         place = (row.address, row.line, row.column) if row else (values["rip"], None, 0)
         return State(*place, registers, flags, vectors, slots, regions)
 
@@ -109,7 +108,7 @@ class NativeCore:
             return name
         if region := region_at(regions, value):
             return short_name(region)
-        signed = value - (value >> 63 << 64)
+        signed = to_field(value)
         return str(signed) if value and abs(signed) < 10**12 else ""
 
     def _stack_note(self, value: int, regions: list[Region]) -> str:
@@ -122,7 +121,7 @@ class NativeCore:
         return self._map.line_addresses.get(line, [])
 
     def find(self, name: str) -> Span | None:
-        frame: Frame | None = own_frame(self._map, self._control.stopped())
+        frame = own_frame(self._map, self._control.stopped())
         regions = {
             each.name: Span(each.start, each.end - each.start) for each in self._last_state.regions[::-1]
         }
@@ -192,7 +191,7 @@ class NativeCore:
         return [self._code(row) for row in self._map.rows_around(address, before, after)]
 
     def _code(self, row: Row) -> Code:
-        return self._map.code(row, self.read(row.address, min(row.size, 16)))
+        return self._map.code(row, self.read(row.address, min(row.size, MAX_LENGTH)))
 
 
 def _vectors_used(built: Built) -> tuple[list[isa.Register], str]:

@@ -5,13 +5,12 @@ from typing import Final
 
 from asmx.debugger.native.anatomy import Anatomy
 from asmx.debugger.native.code_map import CodeMap, Row
-from asmx.debugger.native.ptrace import parse_signal_info
-from asmx.debugger.native.regions import PAGE, region_at, short_name
+from asmx.debugger.native.ptrace import SI_KERNEL, SignalInfo
+from asmx.debugger.native.regions import PAGE, PROGRAM, region_at, short_name
 from asmx.debugger.native.registers import general_value
 from asmx.debugger.native.unwinding import Stopped
 from asmx.isa.registers import Register
 
-_SI_KERNEL: Final = 0x80  # a protection fault, for which the processor gives no address
 _FPE_INTDIV: Final = 1
 _STACK_GUARD: Final = 1 << 20
 _PRIVILEGED: Final = ("hlt", "cli", "sti", "in", "out", "rdmsr", "wrmsr", "lgdt", "lidt", "int", "wbinvd")
@@ -26,22 +25,20 @@ def signal_name(number: int) -> str:
     return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
 
 
-def explain(code_map: CodeMap, process: Stopped, info: bytes) -> str:
-    """`info` is the signal's `siginfo_t`."""
-    number, code, address = parse_signal_info(info)
+def explain(code_map: CodeMap, process: Stopped, info: SignalInfo) -> str:
+    number, code, address = info
     at = process.registers["rip"]
     row = code_map.row_at(at)
     region = region_at(process.regions, at)
-    inside = f" inside {short_name(region)}" if region and region.name.startswith("/") else ""
-    if inside == " inside program" or address == at:
-        inside = ""
+    file = short_name(region) if region and region.name.startswith("/") else PROGRAM
+    inside = "" if file == PROGRAM or address == at else f" inside {file}"
     if code <= 0:
         reason = "the program was aborted" if number == signal.SIGABRT else "the signal was sent by a process"
     elif number == signal.SIGFPE and code == _FPE_INTDIV:
         reason = _division(process, row)
     elif number in _PLAIN_REASONS:
         reason = _PLAIN_REASONS[signal.Signals(number)]
-    elif code == _SI_KERNEL:
+    elif code == SI_KERNEL:
         reason = _protection_fault(process, row)
     elif number == signal.SIGBUS:
         reason = f"the address {address:#x} is past the end of a mapped file, or is misaligned"
@@ -102,17 +99,14 @@ def _page_fault(code_map: CodeMap, process: Stopped, address: int) -> str:
     below_stack = stack is not None and 0 < stack.start - address <= _STACK_GUARD
     if below_stack or (abs(address - process.registers["rsp"]) <= PAGE < address and region is not None):
         return f"stack overflow at {address:#x}: the recursion is too deep, or the locals too large"
+    if region is not None and region.permissions.startswith("r"):
+        return f"a write to {place}, which is read-only"
     if region is not None:
-        is_readable = region.permissions.startswith("r")
-        return (
-            f"a write to {place}, which is read-only"
-            if is_readable
-            else f"{place} may not be read or written"
-        )
+        return f"{place} may not be read or written"
     if address < PAGE:
         return f"nothing is at the address {place}: a null pointer, or a number used as one"
     before = region_at(process.regions, address - PAGE)
     if before is not None:
-        last = code_map.regions[-1].name if short_name(before) == "program" else short_name(before)
+        last = code_map.regions[-1].name if short_name(before) == PROGRAM else short_name(before)
         return f"nothing is at the address {place}, past the end of {last}"
     return f"nothing is at the address {place}"

@@ -72,9 +72,9 @@ class History:
         regions = [each for each in regions_of(self._tracee.thread) if each.permissions[1] == "w"]
         spans = [(each.start, each.end - each.start) for each in regions]
         is_shared = len(self._tracee.threads) > 1 or any(each.permissions[3] == "s" for each in regions)
-        return (
-            None if is_shared or sum(size for _, size in spans) > MAX_CHECKPOINT else self.begin(kind, spans)
-        )
+        if is_shared or sum(size for _, size in spans) > MAX_CHECKPOINT:
+            return None
+        return self.begin(kind, spans)
 
     def add(self, change: Change) -> None:
         self.changes.append(change)

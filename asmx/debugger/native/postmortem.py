@@ -31,7 +31,7 @@ _STACK_OFFSET: Final = PAGE
 
 def report(paths: list[str], directory: str, settings: dict[str, Any]) -> None:
     dump = os.pread(0, 1 << 20, 0).ljust(_STACK_OFFSET, b"\0")
-    line = f"{paths[0]}: crashed with {signal_name(parse_signal_info(dump)[0])}"
+    line = f"{paths[0]}: crashed with {signal_name(parse_signal_info(dump).number)}"
     with suppress(AsmxError, OSError):  # the sources may be gone
         os.chdir(directory)
         line = _located(paths, Options(**settings), dump) or line
@@ -65,12 +65,13 @@ def _located(paths: list[str], options: Options, dump: bytes) -> str | None:
 
     process = Stopped(program, registers, regions_of(program), read)
     code_map = CodeMap(built, process.regions)
-    reason = explain(code_map, process, dump)
+    info = parse_signal_info(dump)
+    reason = explain(code_map, process, info)
     frame = own_frame(code_map, process)
     row = frame and frame.row
-    if parse_signal_info(dump)[0] == signal.SIGTRAP:  # it is reported after its instruction
+    if info.number == signal.SIGTRAP:  # it is reported after its instruction
         row = code_map.row_at(registers["rip"] - 1) or row
     elif row is None and (row := code_map.row_before_gap(registers["rip"])):
-        reason = f"{signal_name(parse_signal_info(dump)[0])}: execution ran on past the last instruction"
+        reason = f"{signal_name(info.number)}: execution ran on past the last instruction"
     place = f"{row.line.file}:{row.line.number}" if row and row.line else paths[0]
     return f"{place}: crashed with {reason}"

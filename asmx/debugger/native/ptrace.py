@@ -5,7 +5,7 @@ import os
 import signal
 import struct
 from contextlib import suppress
-from typing import Final
+from typing import Final, NamedTuple
 
 TRACEME: Final = 0
 POKEUSER: Final = 6
@@ -31,13 +31,14 @@ OPTIONS: Final = 0b1011111 | 1 << 20
 # Wait for threads too, but only for the calling thread's own.
 WAIT_FLAGS: Final = 0x40000000 | 0x20000000
 DEBUG_REGISTERS: Final = 848  # their offset in `struct user`
+SI_KERNEL: Final = 0x80  # the cause of `int3` and of protection faults, which have no address
 
 _NAMES: Final = (
     "r15", "r14", "r13", "r12", "rbp", "rbx", "r11", "r10", "r9", "r8", "rax", "rcx", "rdx", "rsi", "rdi",
     "orig_rax", "rip", "cs", "rflags", "rsp", "ss", "fs_base", "gs_base", "ds", "es", "fs", "gs",
 )  # fmt: skip
 _REGISTERS: Final = struct.Struct(f"<{len(_NAMES)}Q")
-_SIGNAL_INFO: Final = struct.Struct("<iii4xQ")
+_SIGNAL_INFO: Final = struct.Struct("<i4xi4xQ")
 _NT_X86_XSTATE: Final = 0x202
 _MAX_XSTATE: Final = 1 << 14
 _ADDR_NO_RANDOMIZE: Final = 0x40000
@@ -45,6 +46,14 @@ _ADDR_NO_RANDOMIZE: Final = 0x40000
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
 _libc.ptrace.restype = ctypes.c_long
+
+
+class SignalInfo(NamedTuple):
+    """From a `siginfo_t`: the signal, the code for its cause, and the address at fault."""
+
+    number: int
+    code: int
+    address: int
 
 
 def request(kind: int, thread: int, address: int = 0, data: object = 0) -> None:
@@ -101,11 +110,9 @@ def event_message(thread: int) -> int:
     return int.from_bytes(_fetch(_GETEVENTMSG, thread, 8), "little")
 
 
-def signal_info(thread: int) -> bytes:
-    return _fetch(_GETSIGINFO, thread, 128)
+def signal_info(thread: int) -> SignalInfo:
+    return parse_signal_info(_fetch(_GETSIGINFO, thread, 128))
 
 
-def parse_signal_info(info: bytes) -> tuple[int, int, int]:
-    """The signal, the code for its cause, and the address at fault."""
-    number, _, code, address = _SIGNAL_INFO.unpack_from(info)
-    return number, code, address
+def parse_signal_info(data: bytes) -> SignalInfo:
+    return SignalInfo(*_SIGNAL_INFO.unpack_from(data))

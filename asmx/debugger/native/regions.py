@@ -1,8 +1,11 @@
 """The memory map of a process."""
 
+from typing import Final
+
 from asmx.debugger.core import Region
 
-PAGE = 4096
+PAGE: Final = 4096
+PROGRAM: Final = "program"
 
 
 def regions_of(process: int) -> list[Region]:
@@ -20,7 +23,10 @@ def region_at(regions: list[Region], address: int) -> Region | None:
     return next((region for region in regions if region.start <= address < region.end), None)
 
 
+def is_program(region: Region) -> bool:
+    """The program runs from a file in memory."""
+    return region.name.startswith("/memfd:")
+
+
 def short_name(region: Region) -> str:
-    if region.name.startswith("/memfd:"):
-        return "program"
-    return region.name.rpartition("/")[2].strip("[]") or "anonymous"
+    return PROGRAM if is_program(region) else region.name.rpartition("/")[2].strip("[]") or "anonymous"

@@ -6,18 +6,8 @@ from typing import Final
 
 from asmx.isa.registers import HIGH_BYTE, MASK, Register, general
 
-SHOWN: Final = (
-    "rax",
-    "rbx",
-    "rcx",
-    "rdx",
-    "rsi",
-    "rdi",
-    "rbp",
-    "rsp",
-    *(f"r{n}" for n in range(8, 16)),
-    "rip",
-)
+_LETTERED: Final = ("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp")
+SHOWN: Final = (*_LETTERED, *(f"r{number}" for number in range(8, 16)), "rip")
 FLAG_BITS: Final = {"CF": 0, "PF": 2, "AF": 4, "ZF": 6, "SF": 7, "DF": 10, "OF": 11}
 
 # The components of an XSAVE area.

@@ -25,7 +25,6 @@ EXITED: Final = "exited"  # memory and registers can still be read
 NO_SYSTEM_CALL: Final = (1 << 64) - 1
 _INT3: Final = b"\xcc"
 _SYSTEM_CALL_STOP: Final = signal.SIGTRAP | 0x80
-_SI_KERNEL: Final = 0x80
 _EXIT_THREAD: Final = 60
 _RESTART_SYSCALL: Final = 219
 # What an interrupted system call leaves in %rax until the kernel starts it again.
@@ -254,11 +253,11 @@ class Tracee:
         if number == signal.SIGSTOP:
             return Event(INTERRUPTED)
         if number == signal.SIGTRAP:
-            code = ptrace.parse_signal_info(ptrace.signal_info(thread))[1]
-            if 0 < code < _SI_KERNEL:
+            code = ptrace.signal_info(thread).code
+            if 0 < code < ptrace.SI_KERNEL:
                 return Event(STEPPED)
             values = ptrace.registers(thread)
-            if code == _SI_KERNEL and values["rip"] - 1 in self._traps:
+            if code == ptrace.SI_KERNEL and values["rip"] - 1 in self._traps:
                 ptrace.set_registers(thread, values | {"rip": values["rip"] - 1})
                 return Event(TRAPPED)
         self.signals[thread] = number

@@ -3,18 +3,19 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from io import BytesIO
 from typing import Any, Final, NamedTuple
 
 from asmx.debugger.core import Region
 from asmx.debugger.native.code_map import CodeMap, Row
-from asmx.debugger.native.regions import PAGE, region_at
+from asmx.debugger.native.regions import PAGE, is_program, region_at
+from asmx.elf.unwinding import INDEX_HEADER
 
 _DWARF_REGISTERS: Final = (
     "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10", "r11", "r12", "r13",
     "r14", "r15", "rip",
 )  # fmt: skip
 _MAX_FRAMES: Final = 64
-_INDEX_HEADER: Final = b"\x01\x1b\x03\x3b"  # pairs of 32-bit offsets from the index, as linkers write it
 _INDEX_START: Final = 12
 
 
@@ -66,26 +67,22 @@ def _rules(process: Stopped, address: int) -> Any:
     if region is None or not region.name.startswith("/") or "x" not in region.permissions:
         return None
     base = min(each.start for each in process.regions if each.name == region.name)
+    path = f"/proc/{process.pid}/exe" if is_program(region) else region.name
     try:
-        with open(
-            f"/proc/{process.pid}/exe" if region.name.startswith("/memfd:") else region.name, "rb"
-        ) as file:
+        with open(path, "rb") as file:
             elf = ELFFile(file)
-            return _table_row(
-                elf, address - base + next(elf.iter_segments("PT_LOAD"))["p_vaddr"] // PAGE * PAGE
-            )
+            linked_base = next(elf.iter_segments("PT_LOAD"))["p_vaddr"] // PAGE * PAGE
+            return _table_row(elf, address - base + linked_base)
     except (OSError, ELFError, DWARFError):
         return None
 
 
 def _table_row(elf: Any, address: int) -> Any:
-    from io import BytesIO
-
     from elftools.dwarf.callframe import CallFrameInfo
     from elftools.dwarf.structs import DWARFStructs
 
     index, frames = elf.get_section_by_name(".eh_frame_hdr"), elf.get_section_by_name(".eh_frame")
-    if index is None or frames is None or not index.data().startswith(_INDEX_HEADER):
+    if index is None or frames is None or not index.data().startswith(INDEX_HEADER):
         return None
     pairs = list(struct.iter_unpack("<ii", index.data()[_INDEX_START:]))
     found = bisect_right(pairs, address - index["sh_addr"], key=lambda pair: pair[0]) - 1
