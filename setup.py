@@ -23,8 +23,8 @@ COMPILED = {
     },
     "syntax": {
         "asmx/frontend": "evaluation files lowering macros operands repeats scope unit",
-        "asmx/frontend/syntax": "building characters literals nodes parser recent_lines scanner "
-        "shapes tokens",
+        "asmx/frontend/syntax": "building characters known_operands literals nodes parser recent_lines "
+        "scanner shapes token_runs tokens",
     },
     "machine": {
         "asmx/backends/x86_64": "encoder encoding",

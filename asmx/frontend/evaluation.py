@@ -1,8 +1,8 @@
 """The value of an expression in one row."""
 
-from typing import Final
+from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
@@ -10,16 +10,17 @@ from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression
 from asmx.frontend.unit import Unit
-from asmx.ir.arithmetic import apply, to_field, wrapped
+from asmx.ir.arithmetic import SMALL, apply, to_field, wrapped
 from asmx.ir.symbols import TEMPORARY, Term
 from asmx.ir.types import SCALARS, Type
 
 MAX_JOINED_BYTES: Final = 1 << 20
 _WORD: Final = (1 << 64) - 1
-_SMALL: Final = 1 << 62
 _COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 
 
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Value:
     """An integer, a float (`real`), a string (`text`), or the address of `symbol` plus an integer.
 
@@ -133,11 +134,11 @@ def field_number(value: Value) -> i64:
         raise Problem("a float cannot stand here", "put it in a variable, such as `half: f64(0.5)`")
     if value.text is not None:
         raise Problem("a string cannot stand here", 'put it in a variable, such as `text: str("hi")`')
-    return value.number if -_SMALL < value.number < _SMALL else to_field(value.number)
+    return to_field(value.number)
 
 
 def define_constant(unit: Unit, name: i64, value: Value) -> None:
-    if value.is_integer() and -_SMALL < value.number < _SMALL:
+    if value.is_integer() and -SMALL < value.number < SMALL:
         unit.scope.set(name, sorts.CONSTANT, 0, value.number, None)
     else:
         unit.scope.set(name, sorts.UNUSUAL, 0, 0, value)
@@ -208,18 +209,22 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
         return _real_arithmetic(operator, left.as_real().value, right.as_real().value)
     if not unit.gas:
         return _arithmetic(unit, operator, left, right, row)
-    # GNU as computes in 64 bits, shifts zeros in, and has -1 for true.
-    if left.number > _WORD or right.number > _WORD:
-        raise Problem(f"`{operator}` works on numbers of at most 64 bits", "", operator)
-    if (operator == "<<" or operator == ">>") and right.is_integer() and not 0 <= right.number < 64:
-        raise Problem(f"a shift count must be between 0 and 63, and this one is {right.number}")
+    # GNU as computes in 64 bits, and has -1 for true.
+    left, right = _in_64_bits(left, operator), _in_64_bits(right, operator)
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)
-    first = left.plus((left.number & _WORD if operator == ">>" else wrapped(left.number)) - left.number)
-    value = _arithmetic(unit, operator, first, right.plus(wrapped(right.number) - right.number), row)
+    value = _arithmetic(unit, operator, left, right, row)
     value.number = wrapped(value.number)
     return _prefixed(unit, "-", value, row) if operator in _COMPARISONS else value
+
+
+def _in_64_bits(value: Value, operator: str) -> Value:
+    if -SMALL < value.number < SMALL:
+        return value
+    if value.number > _WORD:
+        raise Problem(f"`{operator}` works on numbers of at most 64 bits", "", operator)
+    return value.plus(wrapped(value.number) - value.number)
 
 
 def _arithmetic(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> Value:
@@ -227,16 +232,14 @@ def _arithmetic(unit: Unit, operator: str, left: Value, right: Value, row: i64) 
         if operator == "+" or operator == "-":
             return left.plus(right.number if operator == "+" else -right.number)
         if left.is_integer():
-            return Value(apply(operator, left.number, right.number))
+            return Value(unit.symbols.apply(operator, left.number, right.number))
     elif operator == "+" and left.is_integer():
         return right.plus(left.number)
-    if operator == "-" and left.symbol == right.symbol and left.modifier == right.modifier and left.name != 0:  # noqa: SIM102
-        if right.name != 0:
-            return Value(left.number - right.number)
-    for side in (left, right):
-        if side.name != 0 and side.symbol == 0:
-            text = unit.text(side.name)
-            raise Problem(f"`{text}` is a local, whose address is not known until the program runs", "", text)
+    are_alike = left.symbol == right.symbol and left.modifier == right.modifier
+    if operator == "-" and are_alike and left.name != 0 and right.name != 0:
+        return Value(left.number - right.number)
+    _refuse_local(unit, left)
+    _refuse_local(unit, right)
     if right.modifier:
         raise Problem(f"`@{right.modifier}` cannot stand on this side of `{operator}`")
     symbol = unit.symbols.add(0, TEMPORARY, unit.scanner.position(row))
@@ -244,6 +247,12 @@ def _arithmetic(unit: Unit, operator: str, left: Value, right: Value, row: i64) 
     value = Value(0, symbol)
     value.modifier = left.modifier
     return value
+
+
+def _refuse_local(unit: Unit, value: Value) -> None:
+    if value.name != 0 and value.symbol == 0:
+        text = unit.text(value.name)
+        raise Problem(f"`{text}` is a local, whose address is not known until the program runs", "", text)
 
 
 def _real_arithmetic(operator: str, left: float, right: float) -> Value:

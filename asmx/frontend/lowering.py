@@ -7,7 +7,7 @@ from mypy_extensions import i32, i64
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import field_number
 from asmx.frontend.operands import load_import, resolve_instruction, value_of
-from asmx.frontend.repeats import NO_RECIPE, note_shape, recipe_of
+from asmx.frontend.repeats import NO_FIELDS, note_shape, with_field
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.nodes import Expression, Operation, Place, Plan
 from asmx.frontend.unit import Unit
@@ -51,7 +51,7 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
         if key == _UNSHARED or _reads_table(unit, instruction):
             program.add_instruction(instruction, position)
             return
-        variant = _Variant(key, Template(INSTRUCTION, instruction), recipe_of(operation), operation.plan)
+        variant = _Variant(key, Template(INSTRUCTION, instruction), _recipe(operation), operation.plan)
         operation.plan = variant
         for operand in instruction.operands:
             if isinstance(operand, Field):
@@ -61,8 +61,15 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
         variant.number = program.add_template(variant.template)
     program.add_row(variant.number, position)
     program.row_fields[len(program.row_fields) - 1] = i32(first_field)
-    if variant.recipe != NO_RECIPE:
-        note_shape(unit, row, variant.number, variant.recipe, key)
+    note_shape(unit, row, variant.number, variant.recipe)
+
+
+def _recipe(operation: Operation) -> i64:
+    recipe: i64 = NO_FIELDS
+    for operand in operation.operands:
+        if isinstance(operand, Place):
+            recipe = with_field(recipe, operand.value)
+    return recipe
 
 
 def _reads_table(unit: Unit, instruction: Instruction) -> bool:

@@ -11,17 +11,18 @@ from typing import Final
 from librt.vecs import append
 from mypy_extensions import i32, i64
 
-from asmx.frontend.scope import SORT_BITS
+from asmx.frontend.scope import CONSTANT, SORT_BITS
 from asmx.frontend.syntax import nodes
-from asmx.frontend.syntax.nodes import Expression, Operation, Place
+from asmx.frontend.syntax.nodes import Expression
 from asmx.frontend.unit import Unit
+from asmx.ir.arithmetic import SMALL
 
 NO_RECIPE: Final = -1
+NO_FIELDS: Final = 0
 
 _ATT: Final = 1
 _INTEL: Final = 2
 _TEMPLATE_MASK: Final = (1 << 30) - 1
-_SMALL: Final = 1 << 62
 # A recipe is the slot of the name (plus one), and then a part for each field.
 _SLOT_BITS: Final = 3
 _SLOT_MASK: Final = 7
@@ -73,7 +74,7 @@ def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
         symbol: i64 = 0
         number: i64 = scanner.values[values + (recipe & _SLOT_MASK)] if recipe & _SLOT_MASK != 0 else 0
         if recipe & (_NEGATED | _NAMED) != 0:
-            if number < 0 or number >= _SMALL:
+            if number < 0 or number >= SMALL:
                 return 0
             if recipe & _NEGATED != 0:
                 number = -number
@@ -88,31 +89,34 @@ def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
     return note
 
 
-def note_shape(unit: Unit, row: i64, template: i64, recipe: i64, sort: i64) -> None:
+def note_shape(unit: Unit, row: i64, template: i64, recipe: i64) -> None:
+    """Notes that a statement of this shape makes one row of `template`, with its fields by `recipe`."""
     scanner = unit.scanner
     shape = i64(scanner.line_shape[i64(scanner.row_line[row])])
-    if recipe != NO_RECIPE and shape < len(scanner.shape_note):
-        dialect: i64 = _INTEL if unit.intel else _ATT
-        scanner.shape_note[shape] = (recipe << SORT_BITS | sort) << 32 | template << 2 | dialect
-        if recipe & _SLOT_MASK == 0:
-            # The note now says everything, and the parses of all shapes would fill much memory.
-            scanner.shape(row).forget_parse()
+    if recipe == NO_RECIPE or shape >= len(scanner.shape_note):
+        return
+    sort: i64 = 0
+    if recipe & _SLOT_MASK == 0:
+        # The note will say everything, and the parses of all shapes would fill much memory.
+        scanner.shape(row).forget_parse()
+    elif (sort := i64(unit.scope.sort[scanner.value(row, (recipe & _SLOT_MASK) - 1)])) < CONSTANT:
+        return
+    dialect: i64 = _INTEL if unit.intel else _ATT
+    scanner.shape_note[shape] = (recipe << SORT_BITS | sort) << 32 | template << 2 | dialect
 
 
-def recipe_of(operation: Operation) -> i64:
-    """There is one if each field is a name, a number, or both, and there is at most one name."""
-    recipe: i64 = 0
-    parts: i64 = 0
-    for operand in operation.operands:
-        if isinstance(operand, Place):
-            value = operand.value
-            part: i64 = 0 if value is None else _part(value, False)
-            name_slot = part >> _PART_BITS
-            if part == NO_RECIPE or parts == _MOST_PARTS or (name_slot != 0 and recipe & _SLOT_MASK != 0):
-                return NO_RECIPE
-            recipe |= (part & _PRESENT - 1 | _PRESENT) << _SLOT_BITS + parts * _PART_BITS | name_slot
-            parts += 1
-    return recipe
+def with_field(recipe: i64, value: Expression | None) -> i64:
+    """A recipe with one more field. Each must be a name, a number or both, with one name in all."""
+    part: i64 = 0 if value is None else _part(value, False)
+    if recipe == NO_RECIPE or part == NO_RECIPE:
+        return NO_RECIPE
+    name_slot = part >> _PART_BITS
+    shift: i64 = _SLOT_BITS
+    while recipe >> shift != 0:
+        shift += _PART_BITS
+    if shift == _SLOT_BITS + _MOST_PARTS * _PART_BITS or (name_slot != 0 and recipe & _SLOT_MASK != 0):
+        return NO_RECIPE
+    return recipe | (part & _PRESENT - 1 | _PRESENT) << shift | name_slot
 
 
 def _part(expression: Expression, negated: bool) -> i64:

@@ -15,7 +15,7 @@ from asmx.frontend.syntax.nodes import Statement
 from asmx.frontend.syntax.parser import UnexpectedToken, parse
 from asmx.frontend.syntax.scanner import Scanner
 from asmx.frontend.syntax.shapes import INSTRUCTION, Shape, Shapes
-from asmx.ir.program import LABEL, Program
+from asmx.ir.program import Program
 from asmx.ir.sources import NOWHERE, Source
 from asmx.ir.symbols import TEMPORARY
 from asmx.isa.matcher import match
@@ -38,11 +38,11 @@ class Unit:
         self.shapes = shapes
         self.options = options
         self.gas = shapes.language == tokens.GAS
+        self.symbols.terms_wrap = self.gas
         self.scanner = Scanner(shapes, program.symbols.names)
         self.scope = Scope(program.symbols.names)
         self.report = Report()
         self.intel = False
-        self._label_template: i64 = -1
         self._held_bytes: i64 = 0
         self._unreadable_line = ("", 0)
 
@@ -100,9 +100,7 @@ class Unit:
         is_directive = shape.role != INSTRUCTION and not shape.head.startswith("@")
         gas = self.gas or (is_directive and self.shapes.language == tokens.SNIPPET)
         try:
-            statement = parse(
-                shape, self.shapes.vocabulary.words, (_GAS_STARTS if gas else 0) + int(self.intel)
-            )
+            statement = parse(shape, self.shapes, (_GAS_STARTS if gas else 0) + int(self.intel))
         except UnexpectedToken as error:
             self._report_syntax(error, row)
             raise Reported from None
@@ -160,10 +158,7 @@ class Unit:
         self.report.add(Diagnostic(error.message, error.location, "", notes))
 
     def add_label(self, symbol: i64, position: i64) -> None:
-        if self._label_template < 0:
-            self._label_template = self.program.plain_template(LABEL)
-        self.program.add_row(self._label_template, position)
-        self.program.add_field(symbol, 0)
+        self.program.add_label(symbol, position)
 
     def new_label(self, position: i64) -> i64:
         """A nameless label at the present place."""

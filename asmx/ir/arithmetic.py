@@ -7,7 +7,8 @@ from typing import Final
 from asmx.diagnostics import Problem
 
 MAX_BITS: Final = 4096
-_SMALL: Final = 1 << 60  # compiled code holds such a number in a register
+# mypyc holds numbers below this without an object, so that comparing with it is quick.
+SMALL: Final = 1 << 61
 
 
 def _divide(left: int, right: int) -> int:
@@ -52,18 +53,28 @@ def apply(symbol: str, left: int, right: int) -> int:
     return result
 
 
+def wrapped(value: int) -> int:
+    """The signed number that the low 64 bits stand for."""
+    return value if -SMALL < value < SMALL else (value + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def apply_in_64_bits(symbol: str, left: int, right: int) -> int:
+    """As GNU as computes: values wrap, and `>>` shifts zeros in."""
+    left, right = wrapped(left), wrapped(right)
+    if symbol == "<<" or symbol == ">>":
+        if not 0 <= right < 64:
+            raise Problem(f"a shift count must be between 0 and 63, and this one is {right}")
+        left %= 1 << 64
+    return wrapped(apply(symbol, left, right))
+
+
 def to_field(value: int) -> int:
     """The signed 64-bit number with the same bits, which is how the IR holds values."""
+    if -SMALL < value < SMALL:
+        return value
     if not -(1 << 63) <= value < 1 << 64:
         raise Problem(f"the value {value:#x} does not fit in 64 bits")
-    return value - (1 << 64) if value >= 1 << 63 else value
-
-
-def wrapped(value: int) -> int:
-    """The signed 64-bit number with the same low bits."""
-    if -_SMALL < value < _SMALL:
-        return value
-    return (value + (1 << 63)) % (1 << 64) - (1 << 63)
+    return wrapped(value)
 
 
 def align_up(value: int, alignment: int) -> int:

@@ -1,6 +1,6 @@
 """Interned names: each distinct name gets a number, and no Python object."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
 from librt.vecs import append, vec
@@ -16,6 +16,7 @@ def spread(key: i64) -> i64:
     return (((key ^ (key >> 29)) * 0x5851F42D4C957F2D) >> 32) & 0x3FFFFFFF
 
 
+@final
 class Names:
     """Name 0 is the empty one. The bytes of name N are `pool[starts[N] : starts[N + 1]]`."""
 
@@ -64,7 +65,7 @@ class Names:
         return spelled.getvalue()
 
     def text(self, name: i64) -> str:
-        return self.spelling(name).decode(errors="replace")
+        return self.spelling(name).decode("utf-8", "replace")
 
     def _spells(self, name: i64, text: bytes, start: i64, end: i64) -> bool:
         shift = i64(self.starts[name]) - start

@@ -4,7 +4,7 @@ Lines repeat a few thousand shapes, so everything that needs thought is done onc
 rows are only numbers in flat arrays. Each field of a row is a symbol (or 0) plus an addend.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, extend, vec
 from mypy_extensions import i32, i64
@@ -28,11 +28,11 @@ FILL: Final = 5  # a count; the value of each of the `size`-byte units
 ALIGN: Final = 6  # the alignment in bytes; the fill byte, or -1 for nops in code; the most to skip, or 0
 SECTION: Final = 7  # an index into `sections`, for the rows that follow
 UNWIND: Final = 8  # two arguments; `detail` is a `.cfi_` directive, such as "def_cfa_offset"
-LINE: Final = (
-    9  # the file, line, column, discriminator and view (a symbol) of a `.loc`; `detail` has its flags
-)
+LINE: Final = 9  # a `.loc`: file, line, column, discriminator, view (a symbol); `detail` has its flags
 
 _FIELD_COUNTS: Final = [0, 1, 1, 1, 1, 2, 3, 1, 2, 5]
+_SIZES: Final = 9
+_NO_TEMPLATES: Final = vec[i32]([-1] * (len(_FIELD_COUNTS) * _SIZES))
 
 # Section types and flags, numbered as in ELF.
 PROGBITS: Final = 1
@@ -42,6 +42,7 @@ ALLOCATED: Final = 2
 EXECUTABLE: Final = 4
 
 
+@final
 class Template:
     """What rows share. The values in the operands of `instruction` mean nothing."""
 
@@ -97,6 +98,7 @@ class Function:
         self.result: Type | None = None
 
 
+@final
 class Program:
     """One translation unit. Its first row is a SECTION row."""
 
@@ -118,7 +120,10 @@ class Program:
         self.row_fields = vec[i32]()  # where its fields start in the next two arrays; rows may share them
         self.field_symbol = vec[i32]()
         self.field_addend = vec[i64]()
-        self._template_numbers: dict[object, int] = {}
+        self._instruction_templates: dict[object, int] = {}
+        # The numbers of the other templates, by kind and size.
+        self._plain_templates = _NO_TEMPLATES[:]
+        self._detailed_templates: dict[str, vec[i32]] = {}
 
     def __len__(self) -> i64:
         return len(self.row_template)
@@ -154,10 +159,16 @@ class Program:
         return len(self.templates) - 1
 
     def plain_template(self, kind: i64, size: i64 = 0, detail: str = "") -> i64:
-        key = (kind, size, detail)
-        if key not in self._template_numbers:
-            self._template_numbers[key] = self.add_template(Template(kind, None, size, detail))
-        return self._template_numbers[key]
+        """`size` is at most 8."""
+        numbers = self._plain_templates
+        if detail:
+            if detail not in self._detailed_templates:
+                self._detailed_templates[detail] = _NO_TEMPLATES[:]
+            numbers = self._detailed_templates[detail]
+        at = kind * _SIZES + size
+        if numbers[at] < 0:
+            numbers[at] = i32(self.add_template(Template(kind, None, size, detail)))
+        return i64(numbers[at])
 
     def expect_rows(self, count: i64) -> None:
         self.row_template = with_room(self.row_template, count)
@@ -184,9 +195,9 @@ class Program:
 
     def add_instruction(self, instruction: Instruction, position: i64 = NOWHERE) -> None:
         key = _structure(instruction)
-        if key not in self._template_numbers:
-            self._template_numbers[key] = self.add_template(Template(INSTRUCTION, instruction))
-        self.add_row(self._template_numbers[key], position)
+        if key not in self._instruction_templates:
+            self._instruction_templates[key] = self.add_template(Template(INSTRUCTION, instruction))
+        self.add_row(self._instruction_templates[key], position)
         for field in instruction.fields():
             self.add_field(field.symbol, field.addend)
 
@@ -202,7 +213,8 @@ class Program:
 
     def add_bytes(self, data: bytes, position: i64 = NOWHERE) -> None:
         self.blobs.append(data)
-        self.add_numbers(BYTES, [len(self.blobs) - 1], position)
+        self.add_row(self.plain_template(BYTES), position)
+        self.add_field(NO_SYMBOL, len(self.blobs) - 1)
 
     def add_section(self, section: Section) -> int:
         self.sections.append(section)

@@ -1,10 +1,11 @@
 """The symbols of a program. A symbol is a number that indexes the arrays here; 0 is no symbol."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i32, i64, u8
+from mypy_extensions import i32, i64, mypyc_attr, u8
 
+from asmx.ir.arithmetic import apply, apply_in_64_bits
 from asmx.ir.names import Names
 from asmx.ir.types import Type
 
@@ -22,6 +23,8 @@ GLOBAL: Final = 1
 WEAK: Final = 2
 
 
+@final
+@mypyc_attr(acyclic=True)
 class Term:
     """A value that waits for the layout: `symbol` + `addend`, or `left operator right`.
 
@@ -43,6 +46,7 @@ class Term:
         self.right = right
 
 
+@final
 class Symbols:
     """A symbol is defined by a LABEL row, by an entry in `terms` or `commons`, or by another file."""
 
@@ -55,6 +59,7 @@ class Symbols:
         self.position = vec[i32]([0])
         # Aliases (`.set`), and nameless symbols that stand for an expression such as `end - start`.
         self.terms: dict[int, Term] = {}
+        self.terms_wrap = False  # at 64 bits, as in a file for GNU as
         # From `.size`. An AsmX variable has the size of its type, and an AsmX function that of its rows.
         self.sizes: dict[int, Term] = {}
         self.types: list[Type | None] = [None]
@@ -75,6 +80,10 @@ class Symbols:
 
     def add_named(self, name: str, kind: i64, position: i64) -> i64:
         return self.add(self.names.number(name), kind, position)
+
+    def apply(self, operator: str, left: int, right: int) -> int:
+        """An operator of a Term, on two numbers."""
+        return apply_in_64_bits(operator, left, right) if self.terms_wrap else apply(operator, left, right)
 
     def name(self, symbol: i64) -> str:
         return self.names.text(i64(self.name_of[symbol]))

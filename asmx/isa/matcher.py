@@ -3,7 +3,7 @@
 from typing import Final
 
 from librt.vecs import vec
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from asmx.diagnostics import Problem
 from asmx.isa import checks, forms, prefixes, ranges, registers
@@ -21,6 +21,7 @@ _MEMORY_SIZES: Final = b"\x01\x02\x04\x06\x08\x0a\x0e\x10\x1c\x20\x30\x40\x5e\x6
 _BROADCASTS: Final = b"\x02\x04\x08\x10\x20"
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Match:
     """An instruction's form, with one operand for each of its slots: in Intel's order, none left out.
 

@@ -1,6 +1,6 @@
 """Which forms fit the kinds of an instruction's operands. The matcher remembers the answer."""
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -16,6 +16,7 @@ NOT_WRITTEN: Final = -1
 ROUNDING_MODES: Final = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"]
 
 
+@final
 class Condition:
     """A written operand must be one particular register, or an immediate in range."""
 
@@ -29,6 +30,7 @@ class Condition:
         return operand is self.slot.only
 
 
+@final
 class Reading:
     """A form whose operands are of the kinds written. Each list has an entry for each slot.
 

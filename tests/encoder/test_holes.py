@@ -5,13 +5,14 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from asmx.backends.x86_64.encoder import encode, filled
+from asmx.backends.x86_64.encoder import encode
 from asmx.diagnostics import Problem
 from asmx.isa.instruction import Immediate, Instruction, Memory
 from asmx.isa.matcher import match
 from asmx.isa.printing import format_instruction
 from asmx.isa.registers import RAX, REGISTERS, RIP
 from tests.support.gas_lines import gas_bytes
+from tests.support.holes import filled
 
 AX, EAX, AL, R9, XMM1 = (REGISTERS[name] for name in ("ax", "eax", "al", "r9", "xmm1"))
 NAME = Immediate(0, 1)
@@ -61,8 +62,6 @@ def test_a_jump_has_both_lengths(prefixes, name):
     encoding = encode(jump)
     near, far = gas_bytes([f"{' '.join(prefixes)} {name} .+{distance}" for distance in (0x10, 0x1000)])
     assert (filled(encoding.short, jump, 0xFF0), filled(encoding, jump)) == (near, far)
-    with pytest.raises(Problem, match="too far"):
-        filled(encoding.short, jump)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def by_shapes(lines, start):
     scanner = Scanner(shapes, names)
     scanner.scan(Sources().add("lines", "\n".join(lines).encode()))
     assert len(scanner) == len(lines)
-    parsed = cache(lambda shape: parse(shape, shapes.vocabulary.words, start))
+    parsed = cache(lambda shape: parse(shape, shapes, start))
 
     def value_at(row, node):
         value = scanner.value(row, node.slot)

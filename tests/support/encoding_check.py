@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from asmx.backends.x86_64.encoder import encode, filled
+from asmx.backends.x86_64.encoder import encode
 from asmx.diagnostics import Problem
 from asmx.isa.instruction import Instruction
 from asmx.isa.printing import format_instruction
 from asmx.verify.oracles import Verdict, compare, llvm_bytes
 from tests.support.gas_lines import gas_bytes, gas_verdicts
+from tests.support.holes import filled
 
 # Where we may accept what GNU as 2.40 objects to, as docs/instructions.md lists.
 _MERE_WARNINGS = re.compile(

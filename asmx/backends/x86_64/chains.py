@@ -5,7 +5,7 @@ visits only the jumps that have lost their target and the alignments that change
 """
 
 from heapq import heappop, heappush
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import vec
 from mypy_extensions import i32, i64
@@ -27,6 +27,7 @@ def follow_chains(layout: Layout, stream: Stream) -> bool:
     return chains.steps_left > 0
 
 
+@final
 class _Chains:
     def __init__(self, layout: Layout, stream: Stream) -> None:
         self.layout = layout

@@ -5,10 +5,10 @@ displacement; immediates. A register's number is spread over them: three bits go
 the opcode, the fourth in the R, X or B bit of the prefix, and the fifth in a bit that only EVEX has.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from asmx.backends.x86_64.encoding import GOTPCRELX, REX_GOTPCRELX, Encoding, Hole
 from asmx.diagnostics import Problem
@@ -31,6 +31,8 @@ _SIB: Final = 4  # as ModRM.rm: a SIB byte follows; as an index: there is none
 _NO_BASE: Final = 5  # as ModRM.rm with no displacement: %rip; as a base in SIB: none
 
 
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class _Placed:
     """The operands of an instruction, by where they go."""
 
@@ -108,23 +110,6 @@ def encode(instruction: Instruction) -> Encoding:
     if found.short_form is not None and found.prefixes.displacement_size != 4:
         encoding.short = _encode(instruction, found, found.short_form)
     return encoding
-
-
-def filled(encoding: Encoding, instruction: Instruction, address: int = 0) -> bytes:
-    """The bytes of an instruction whose fields hold no symbols, were it placed at `address`."""
-    if not encoding.holes:
-        return encoding.code
-    code = bytearray(encoding.code)
-    fields = instruction.fields()
-    for hole in encoding.holes:
-        value = int(fields[hole.field].addend >> hole.shift)
-        size = int(hole.size)
-        if hole.pc_relative:
-            value = (value - address - len(code) + (1 << 63)) % (1 << 64) - (1 << 63)
-            if not -(1 << size * 8 - 1) <= value < 1 << size * 8 - 1:
-                raise Problem(f"the target is {value} bytes away, too far for a distance of {size * 8} bits")
-        code[hole.offset : hole.offset + size] = (value & (1 << size * 8) - 1).to_bytes(size, "little")
-    return bytes(code)
 
 
 def _encode(instruction: Instruction, found: Match, form: Form) -> Encoding:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 # How a linker may rewrite an access through `@GOTPCREL`: the relocation types, numbered as in ELF.
 GOTPCREL: Final = 9
@@ -30,6 +30,7 @@ class Hole:
         self.got_relocation: i64 = GOTPCREL
 
 
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Encoding:
     """`holes` are in the order of their offsets. A field that its class implies has none: `0(%rax)`.
 

@@ -5,7 +5,7 @@ The rest (jumps, alignments, values that wait for labels) are *pieces*, which si
 A place is therefore an offset in the stream, plus the sizes of the pieces before it.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter, write_i64_le
 from librt.vecs import append, extend, vec
@@ -36,6 +36,7 @@ ABSOLUTE: Final = -2
 DERIVED: Final = -3  # a Term that is not yet known to be a number or a place
 
 
+@final
 class Stream:
     """One section. `shift[N]` is the size of all pieces before piece N; it ends with their total."""
 
@@ -118,6 +119,7 @@ def count_below(ascending: vec[i32], limit: i64) -> i64:
     return low
 
 
+@final
 class Layout:
     def __init__(self, program: Program, flat: bool) -> None:
         self.program = program

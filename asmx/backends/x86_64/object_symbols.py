@@ -1,6 +1,6 @@
 """The symbol table of an object file, made from a program's symbols."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -21,6 +21,7 @@ _ELF_KINDS: Final = bytes(
 )
 
 
+@final
 class ObjectSymbols:
     """Stream N is section N + 1 of the object. Temporary and undefined symbols enter when first needed."""
 

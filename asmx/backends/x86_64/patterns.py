@@ -1,6 +1,6 @@
 """Encodings in the form that the loop over rows wants, kept on their template by class of values."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from librt.vecs import vec
@@ -14,6 +14,7 @@ from asmx.isa.ranges import displacement_class, immediate_class
 from asmx.isa.registers import Operand
 
 
+@final
 class Slot:
     """A hole. If it is `deferred`, it is filled or relocated only when all places are known."""
 
@@ -31,6 +32,7 @@ class Slot:
         self.to_end = length - hole.offset
 
 
+@final
 class Pattern:
     """The encoding for the classes of values in `key`. A template's patterns form a chain."""
 

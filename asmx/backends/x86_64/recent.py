@@ -4,7 +4,7 @@ Rows that repeat a line share both. This finds their bytes in one cache line, wh
 template, pattern and slots takes several.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter, write_i64_le
 from librt.vecs import vec
@@ -18,6 +18,7 @@ _STREAM: Final = _ENTRIES // 8
 _LONGEST: Final = 8
 
 
+@final
 class Recent:
     def __init__(self, program: Program) -> None:
         self.program = program

@@ -8,8 +8,9 @@ from mypy_extensions import i64
 from asmx.backends.x86_64.layout import DERIVED, Layout, Stream
 from asmx.backends.x86_64.patterns import Slot, store
 from asmx.backends.x86_64.terms import FINALLY, Evaluator
-from asmx.backends.x86_64.values import as_field, does_not_fit, fits
+from asmx.backends.x86_64.values import does_not_fit, fits
 from asmx.diagnostics import Problem, suggest
+from asmx.ir.arithmetic import to_field
 
 _MAX_CANDIDATES: Final = 5000
 
@@ -66,7 +67,7 @@ class Resolver:
 
     def put(self, code: BytesWriter, slot: Slot, place: i64, number: int) -> None:
         hole = slot.hole
-        value = as_field(number)
+        value: i64 = to_field(number)
         if slot.size > 0 and not fits(value, slot.size, hole.signed or hole.pc_relative):
             if hole.pc_relative:
                 raise _out_of_reach(value, slot)

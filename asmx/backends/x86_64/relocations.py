@@ -13,10 +13,10 @@ from asmx.backends.x86_64.layout import ABSOLUTE, UNDEFINED, Layout, Stream
 from asmx.backends.x86_64.object_symbols import ObjectSymbols
 from asmx.backends.x86_64.patterns import Slot
 from asmx.backends.x86_64.references import Resolver
-from asmx.backends.x86_64.values import as_field
 from asmx.diagnostics import Problem
 from asmx.elf.dwarf.output import ABSOLUTE_RELOCATIONS, RELATIVE_RELOCATIONS
 from asmx.elf.format import SHF_MERGE, SHF_TLS, STT_TLS
+from asmx.ir.arithmetic import to_field
 from asmx.ir.program import INSTRUCTION
 from asmx.ir.symbols import INDIRECT_FUNCTION, LOCAL, TEMPORARY
 
@@ -97,7 +97,7 @@ class Relocator(Resolver):
             addend += int(layout.value(symbol))
         else:
             number = self.symbols.number(symbol)
-        self.symbols.target.sections[stream.number + 1].add_relocation(place, type, number, as_field(addend))
+        self.symbols.target.sections[stream.number + 1].add_relocation(place, type, number, to_field(addend))
 
     def _is_foreign(self, symbol: i64) -> bool:
         layout = self.layout

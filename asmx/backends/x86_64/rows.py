@@ -1,6 +1,6 @@
 """The one pass over all rows: writes what is known at once, and notes what must wait."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -41,7 +41,7 @@ from asmx.ir.program import (
 )
 from asmx.ir.symbols import LOCAL, TEMPORARY, WEAK
 
-_MANY_ROWS: Final = 20_000  # enough to pay for a table of recent instructions
+_MANY_ROWS: Final = 20_000  # enough to pay for a table of recent rows
 
 
 def read_rows(layout: Layout) -> None:
@@ -72,6 +72,7 @@ def _define_section_names(layout: Layout) -> None:
                 symbols.kind[symbol] = TEMPORARY
 
 
+@final
 class _Reader:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -97,7 +98,7 @@ class _Reader:
                 code = self.stream.code
 
     def _read(self, row: i64) -> bool:
-        """Returns whether the row is an instruction whose bytes are now complete."""
+        """Returns whether the row has bytes that are now complete, and rest on its fields alone."""
         program, stream = self.program, self.stream
         self.row = row
         template, first = program.templates[i64(program.row_template[row])], i64(program.row_fields[row])
@@ -105,6 +106,10 @@ class _Reader:
             self.layout.define(
                 i64(program.field_symbol[first]), stream.number, len(stream.kind), len(stream.code)
             )
+        elif template.kind == DATUM:
+            return self._datum(row, template)
+        elif template.kind == LEB128:
+            return self._leb128(row, template.detail == "s")
         elif template.kind != INSTRUCTION:
             self._directive(row, template)
         elif self.evaluator is not None and self._holds_term(first, template.field_count):
@@ -152,9 +157,7 @@ class _Reader:
 
     def _directive(self, row: i64, template: Template) -> None:
         layout, kind = self.layout, template.kind
-        if kind == DATUM:
-            self._datum(row, template)
-        elif kind == SECTION:
+        if kind == SECTION:
             layout.switch_rows = append(layout.switch_rows, i32(row))
             self.stream = layout.streams[self.program.addend(row)]
         elif kind == UNWIND:
@@ -165,8 +168,6 @@ class _Reader:
             self._align(row)
         elif kind == FILL:
             self._fill(row, template.size)
-        elif kind == LEB128:
-            self._leb128(row, template.detail == "s")
         elif kind == BYTES:
             blob = self.program.blobs[self.program.addend(row)]
             if layout.filled + len(blob) > MAX_CONTENTS:
@@ -174,14 +175,15 @@ class _Reader:
             layout.filled += len(blob)
             self.stream.code.write(blob)
 
-    def _datum(self, row: i64, template: Template) -> None:
+    def _datum(self, row: i64, template: Template) -> bool:
         value = self.program.addend(row)
         if self.program.symbol(row) != 0:
-            _place(self.stream, row, datum_pattern(template), self.program.field_addend, 0)
-            return
-        write_number(self.stream.code, value if fits(value, template.size, False) else 0, template.size)
-        if not fits(value, template.size, False):
+            return _place(self.stream, row, datum_pattern(template), self.program.field_addend, 0)
+        does_fit = fits(value, template.size, False)
+        write_number(self.stream.code, value if does_fit else 0, template.size)
+        if not does_fit:
             raise does_not_fit(value, template.size, False)
+        return True
 
     def _align(self, row: i64) -> None:
         program, stream = self.program, self.stream
@@ -211,13 +213,14 @@ class _Reader:
             self.layout.filled += i64(count) * size
             write_fill(stream.code, count, size, value)
 
-    def _leb128(self, row: i64, signed: bool) -> None:
+    def _leb128(self, row: i64, signed: bool) -> bool:
         value = self._number(row, 0)
         if value is None:
             self.stream.add_piece(VARIABLE_NUMBER, row, NO_PATTERN, 1)
             self.stream.waits_for_terms = True
         else:
             write_leb128(self.stream.code, value, signed, leb128_size(value, signed))
+        return self.program.symbol(row) == 0
 
 
 def _place(stream: Stream, row: i64, pattern: Pattern, addends: vec[i64], first: i64) -> bool:

@@ -1,12 +1,12 @@
 """The values of Terms: a number, a symbol plus a number, or the difference of two symbols."""
 
-from typing import Final
+from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from asmx.backends.x86_64.layout import ABSOLUTE, DERIVED, Layout
 from asmx.diagnostics import Problem
-from asmx.ir.arithmetic import apply, to_field
+from asmx.ir.arithmetic import to_field
 from asmx.ir.sources import NOWHERE
 from asmx.ir.symbols import INDIRECT_FUNCTION, Term
 
@@ -19,6 +19,8 @@ FINALLY: Final = 3
 _HINT: Final = "the difference of two labels in one section is a number"
 
 
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Value:
     """`plus` - `minus` + `number`. Either symbol may be 0."""
 
@@ -35,6 +37,7 @@ class _Unknown(Exception):
     """A Term rests on one that has no value, at least yet."""
 
 
+@final
 class Evaluator:
     """Evaluates each symbol's Term once. Only in the last stage is a Term without a value an error."""
 
@@ -47,7 +50,27 @@ class Evaluator:
     def of_symbol(self, symbol: i64, position: i64) -> Value | None:
         if self.layout.symbol_section[symbol] != DERIVED:
             return self._plain(symbol)
-        return self.of_term(Term(symbol), position)
+        return self._difference(symbol) or self.of_term(Term(symbol), position)
+
+    def _difference(self, symbol: i64) -> Value | None:
+        """A short way to the commonest Term by far: `end - start`, both labels of one section."""
+        term = self.symbols.terms[symbol]
+        left, right = term.left, term.right
+        if left is None or right is None or term.operator != "-" or self.symbols.name_of[symbol] != 0:
+            return None
+        section = self.layout.symbol_section[left.symbol]
+        if section < 0 or section != self.layout.symbol_section[right.symbol]:
+            return None
+        distance = self._distance(left.symbol, right.symbol)
+        if distance is None:
+            return Value(left.symbol, right.symbol, left.addend - right.addend)
+        if self.stage == WHILE_READING:
+            position = i64(self.symbols.position[symbol])
+            if self._is_defined_after(left.symbol, position) or self._is_defined_after(
+                right.symbol, position
+            ):
+                return None
+        return Value(0, 0, distance + left.addend - right.addend)
 
     def number(self, row: i64, field: i64) -> i64:
         """The value of a field that no relocation can supply. It is 0 if its Term is in error."""
@@ -150,15 +173,17 @@ class Evaluator:
 
     def _combine(self, operator: str, left: Value, right: Value) -> Value:
         if left.is_number() and right.is_number():
-            return Value(0, 0, apply(operator, left.number, right.number))
+            return Value(0, 0, self.symbols.apply(operator, left.number, right.number))
         if operator == "+":
             return self._sum([left.plus, right.plus], [left.minus, right.minus], left.number + right.number)
         if operator == "-":
             return self._sum([left.plus, right.minus], [left.minus, right.plus], left.number - right.number)
         if operator in ("==", "!=", "<", "<=", ">", ">="):
+            if self.stage == WHILE_READING:
+                raise _Unknown  # by then GNU as only subtracts labels
             difference = self._combine("-", left, right)
             if difference.is_number():
-                return Value(0, 0, apply(operator, difference.number, 0))
+                return Value(0, 0, self.symbols.apply(operator, difference.number, 0))
         name = self.symbols.name(left.plus or left.minus or right.plus or right.minus) or "."
         raise Problem(
             f"`{operator}` needs numbers, and the address of `{name}` is not known until link time",

@@ -1,15 +1,10 @@
 """Checks that values fit their fields, and the bytes of fills."""
 
-from typing import Final
-
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
 from asmx.backends.x86_64.layout import MAX_CONTENTS, MAX_RESERVED, Stream
 from asmx.diagnostics import Problem
-from asmx.ir.arithmetic import to_field
-
-_SMALL: Final = 1 << 30
 
 
 def fits(value: i64, size: i64, signed: bool) -> bool:
@@ -18,11 +13,6 @@ def fits(value: i64, size: i64, signed: bool) -> bool:
         return True
     high = value >> (8 * size - 1)
     return high == 0 or high == -1 or (high == 1 and not signed)
-
-
-def as_field(number: int) -> i64:
-    """`to_field`, without the arithmetic on large integers that its bounds need."""
-    return i64(number if -_SMALL < number < _SMALL else to_field(number))
 
 
 def does_not_fit(value: int, size: int, signed: bool) -> Problem:

@@ -1,7 +1,7 @@
 """The line table, `.debug_line`: from LINE rows, or from where the program's own rows were written."""
 
 import os
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
 from mypy_extensions import i64
@@ -39,6 +39,7 @@ _MAX_LINE: Final = 1 << 32
 _NEARBY: Final = 4096
 
 
+@final
 class _Sequence:
     """The entries of one section, as a program for DWARF's line machine, and that machine's state."""
 
@@ -229,6 +230,7 @@ def _write_files_5(out: Output, files: list[tuple[str, str, int | None]]) -> Non
             out.data.write(digests[number].to_bytes(16, "big"))
 
 
+@final
 class _LineFinder:
     """`Sources.file_and_line` for positions that are mostly close to the one before."""
 

@@ -11,6 +11,7 @@ from asmx.frontend.files import read_file
 from asmx.frontend.floats import float_bits
 from asmx.frontend.gas.blocks import split_arguments
 from asmx.frontend.gas.unit import GasUnit, Handler, given
+from asmx.frontend.repeats import NO_FIELDS, note_shape, with_field
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression, Prefixed
 from asmx.ir import program as rows
@@ -33,15 +34,19 @@ _MAX_POWER: Final = 30
 def _integers(unit: GasUnit, row: int) -> None:
     size = _INTEGERS[unit.scanner.shape(row).head]
     program = unit.program
-    position = unit.scanner.position(row)
-    template = program.plain_template(rows.DATUM, size)
-    for argument in unit.arguments(row):
+    arguments = unit.arguments(row)
+    for argument in arguments:
         value = evaluate(unit, argument, row)
-        number = field_number(value)
-        program.add_row(
-            program.plain_template(rows.DATUM, size, value.modifier) if value.modifier else template, position
-        )
-        program.add_field(value.symbol, number)
+        template = program.plain_template(rows.DATUM, size, value.modifier)
+        _add_value(unit, template, value, row)
+        if len(arguments) == 1:
+            note_shape(unit, row, template, with_field(NO_FIELDS, argument))
+
+
+def _add_value(unit: GasUnit, template: i64, value: Value, row: i64) -> None:
+    number = field_number(value)
+    unit.program.add_row(template, unit.scanner.position(row))
+    unit.program.add_field(value.symbol, number)
 
 
 def _octas(unit: GasUnit, row: int) -> None:
@@ -79,16 +84,16 @@ def _floats(unit: GasUnit, row: int) -> None:
 
 
 def _leb128(unit: GasUnit, row: int) -> None:
-    program = unit.program
-    signedness = unit.scanner.shape(row).head[1]
-    template = program.plain_template(rows.LEB128, 0, signedness)
-    for argument in unit.arguments(row):
+    is_signed = unit.scanner.shape(row).head == ".sleb128"
+    template = unit.program.plain_template(rows.LEB128, 0, "s" if is_signed else "u")
+    arguments = unit.arguments(row)
+    for argument in arguments:
         value = evaluate(unit, argument, row)
-        if signedness == "s" and value.number >= 1 << 63:
+        if is_signed and value.number >= 1 << 63:
             raise Problem(f"the value {value.number:#x} does not fit in 64 signed bits")
-        number = field_number(value)
-        program.add_row(template, unit.scanner.position(row))
-        program.add_field(value.symbol, number)
+        _add_value(unit, template, value, row)
+    if len(arguments) == 1 and not is_signed:
+        note_shape(unit, row, template, with_field(NO_FIELDS, arguments[0]))
 
 
 def _strings(unit: GasUnit, row: int) -> None:
@@ -105,11 +110,8 @@ def _optional(unit: GasUnit, arguments: list[Expression], at: int, default: int,
 
 
 def _add_fill(unit: GasUnit, count: Value, size: int, filler: int, row: i64) -> None:
-    program = unit.program
-    number = field_number(count)
-    program.add_row(program.plain_template(rows.FILL, size), unit.scanner.position(row))
-    program.add_field(count.symbol, number)
-    program.add_field(0, filler)
+    _add_value(unit, unit.program.plain_template(rows.FILL, size), count, row)
+    unit.program.add_field(0, filler)
 
 
 def _space(unit: GasUnit, row: int) -> None:

@@ -10,7 +10,6 @@ from mypy_extensions import i64
 from asmx.backends.x86_64.encoder import encode
 from asmx.diagnostics import Problem
 from asmx.ir import program as rows
-from asmx.ir.arithmetic import apply
 from asmx.ir.program import Program
 from asmx.ir.symbols import Term
 
@@ -54,7 +53,7 @@ class Distances:
         if left is None or right is None:
             return None
         if left[0] == right[0] and (left[0] == 0 or term.operator == "-"):
-            return 0, apply(term.operator, left[1], right[1])
+            return 0, self._program.symbols.apply(term.operator, left[1], right[1])
         return None
 
     def _measure(self) -> None:

@@ -4,13 +4,13 @@ Importing Lark takes longer than building a small program, and its own loop over
 than all the rest of a large one.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
 from asmx.frontend.syntax import building, nodes, tokens
-from asmx.frontend.syntax.shapes import Shape
+from asmx.frontend.syntax.shapes import Shape, Shapes
 from asmx.frontend.syntax.tokens import TERMINAL_MASK, TERMINALS, WORD_SHIFT, Word
 from asmx.resources import read_resource
 
@@ -27,6 +27,7 @@ class UnexpectedToken(Exception):
         self.expected = expected
 
 
+@final
 class _Rule:
     def __init__(self, description: str) -> None:
         symbol, length, node = description.split(",")
@@ -37,6 +38,7 @@ class _Rule:
         self.passes_one = node.startswith("?")
 
 
+@final
 class _Tables:
     """States and rules are read from their text when first used; most programs need few of them."""
 
@@ -68,9 +70,22 @@ class _Tables:
 _TABLES: Final = _Tables(read_resource("frontend/syntax/tables.txt").decode())
 
 
-def parse(shape: Shape, words: list[Word], start: i64) -> nodes.Statement:
+def parse(shape: Shape, shapes: Shapes, start: i64) -> nodes.Statement:
     """Raises UnexpectedToken, or a Problem if the syntax is right but means nothing."""
+    terminal = _first_terminal(shape, start)
+    has_operands = terminal == tokens.MNEMONIC and len(shape.tokens) > 1
+    children: list[object] = [shape.word]
+    if has_operands and shapes.operands.add_to(children, shape.tokens, start):
+        statement = building.build("instruction", children, start)
+    else:
+        statement = _run_tables(shape, shapes, start, terminal, has_operands)
+    assert isinstance(statement, nodes.Statement)
+    return statement
+
+
+def _run_tables(shape: Shape, shapes: Shapes, start: i64, terminal: i64, has_operands: bool) -> object:
     tables = _TABLES
+    words = shapes.vocabulary.words
     spelled = shape.tokens
     accepting: i64 = tables.ends[start]
     children: list[object] = []
@@ -80,7 +95,6 @@ def parse(shape: Shape, words: list[Word], start: i64) -> nodes.Statement:
     top: i64 = 0
     index: i64 = 0
     slot: i64 = 0
-    terminal = _first_terminal(shape, start)
     while True:
         state = stack[top]
         action = tables.action(state, terminal)
@@ -106,11 +120,11 @@ def parse(shape: Shape, words: list[Word], start: i64) -> nodes.Statement:
                 while len(children) > first:
                     children.pop()
                 children.append(building.build(rule.node, taken, start))
+                if has_operands and rule.node == "instruction":
+                    shapes.operands.learn(taken[1:], spelled, start)
             action = tables.action(stack[top], rule.symbol)
             if action == accepting and terminal == tokens.END:
-                statement = children[0]
-                assert isinstance(statement, nodes.Statement)
-                return statement
+                return children[0]
         else:
             expected = [name for column, name in enumerate(TERMINALS) if tables.action(state, column)]
             raise UnexpectedToken(index, slot, expected)

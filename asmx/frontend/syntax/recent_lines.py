@@ -1,6 +1,6 @@
 """Recognises short lines that have been scanned before, a word at a time. Most lines are repeats."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import read_i64_le
 from librt.vecs import vec
@@ -20,6 +20,7 @@ def _line_ends(word: i64) -> i64:
     return (marked - _ONES) & ~marked & _HIGH_BITS
 
 
+@final
 class RecentLines:
     def __init__(self) -> None:
         self._table = vec[i64]([0] * (_ENTRIES * _WORDS))

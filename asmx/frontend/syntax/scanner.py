@@ -4,7 +4,7 @@ The scanner knows words, numbers, strings, comments and where a statement ends, 
 never fails: what it cannot read becomes a BAD token, which is an error only if it is ever parsed.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -34,7 +34,6 @@ from asmx.ir.program import with_room
 from asmx.ir.sources import Source
 from asmx.isa.spellings import is_mnemonic
 
-_KEY_MASK: Final = (1 << 50) - 1
 LARGE: Final = 1 << 18
 _MANY_ROWS: Final = 200
 _SAMPLE: Final = 1024  # bytes in every 64 KiB, from which the number of rows is guessed
@@ -52,6 +51,7 @@ _SKIPPED: Final = -1
 _ENDED: Final = -2
 
 
+@final
 class Scanner:
     """A row is a line at a position. Rows with the same text mostly share their line.
 
@@ -164,7 +164,6 @@ class Scanner:
         first_value = len(self.values)
         start = at
         count: i64 = 0
-        key: i64 = 0
         depth: i64 = 0
         previous: i64 = tokens.END
         leading = True  # whether a word here is the mnemonic
@@ -223,7 +222,6 @@ class Scanner:
                 self._pending = append(self._pending, 0)
             self._pending[count] = i32(token)
             count += 1
-            key = (key * 1021 + token) & _KEY_MASK
             if self._spans is not None:
                 self._note_span(at)
             at = self._end
@@ -240,7 +238,7 @@ class Scanner:
         if count > 0 and self._spans is None:
             self.row_line = append(self.row_line, i32(len(self.line_shape)))
             self.row_position = append(self.row_position, i32(base + start))
-            self.line_shape = append(self.line_shape, i32(self.shapes.intern(self._pending, count, key)))
+            self.line_shape = append(self.line_shape, i32(self.shapes.intern(self._pending, count)))
             self.line_values = append(self.line_values, i32(first_value))
             self.line_note = append(self.line_note, 0)
         return at

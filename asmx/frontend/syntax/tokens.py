@@ -1,6 +1,6 @@
 """Tokens. A token is a terminal of the grammar and, above it, the number of its word if that matters."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -81,6 +81,7 @@ _PUNCTUATION: Final = {
 _SIGILS: Final = {"%": REGISTER, "{": DECORATOR, ".": DIRECTIVE}
 
 
+@final
 class Word:
     """A spelling that is part of a shape. `key` is in lower case, and without `@`, `%` or braces."""
 
@@ -90,6 +91,7 @@ class Word:
         self.register: Register | None = REGISTERS.get(self.key)
 
 
+@final
 class Vocabulary:
     """The mnemonics, registers, keywords and punctuation seen so far."""
 

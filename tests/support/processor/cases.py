@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from asmx.backends.x86_64.encoder import encode, filled
+from asmx.backends.x86_64.encoder import encode
 from asmx.diagnostics import Problem
 from asmx.frontend.load import load_text
 from asmx.ir.program import INSTRUCTION
@@ -17,6 +17,7 @@ from asmx.isa.spellings import att_name, is_reversed
 from asmx.isa.table import all_forms
 from asmx.lift.locations import RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP
 from asmx.lift.meanings import meaning_of
+from tests.support.holes import filled
 from tests.support.processor import states
 from tests.support.processor.states import BASE, MIDDLE, VECTORS, get, put
 
