@@ -12,7 +12,8 @@ from setuptools import Extension, setup
 COMPILED = {
     "readers": {
         "asmx": "snippets",
-        "asmx/frontend/gas": "data debugging distances reader sections symbols unit",
+        "asmx/frontend/gas": "blocks data debugging distances macro_arguments macro_text macros reader "
+        "register_names sections symbols unit",
         "asmx/frontend/language": "arguments bodies data definitions finishing flow frames model moves names "
         "outline preprocessor reader variables warnings",
     },

@@ -9,6 +9,7 @@ from asmx.frontend.unit import Unit
 
 # By size: the bits of the exponent, and of the significand with its leading one.
 _FORMATS = {2: (5, 11), 4: (8, 24), 8: (11, 53), 10: (15, 64)}
+_FAR_OUT = 10_000  # a power of ten that takes any digits out of the range of every format
 
 
 def real(unit: Unit, expression: nodes.Expression, row: int) -> Real:
@@ -29,7 +30,7 @@ def float_bits(real: Real, size: int) -> int:
     fraction_bits = precision - (not explicit_one)
     infinite = (1 << exponent_bits) - 1
     sign = str(real.value).startswith("-")
-    if real.value - real.value != 0:
+    if real.value - real.value != 0 and not _has_digits(real):
         exponent, significand = infinite, (2 | (real.value != real.value)) << precision - 2
     else:
         exponent, significand = _rounded(*_ratio(real), precision, infinite >> 1)
@@ -38,12 +39,16 @@ def float_bits(real: Real, size: int) -> int:
     return (sign << exponent_bits | exponent) << fraction_bits | significand & (1 << fraction_bits) - 1
 
 
+def _has_digits(real: Real) -> bool:
+    return real.digits != "" and not real.digits.lstrip("-").isalpha()
+
+
 def _ratio(real: Real) -> tuple[int, int]:
-    if not real.digits or real.value == 0:
+    if not _has_digits(real):
         return abs(real.value).as_integer_ratio()
     mantissa, _, power = real.digits.lstrip("-").replace("_", "").lower().partition("e")
     whole, _, decimals = mantissa.partition(".")
-    scale = int(power or "0") - len(decimals)
+    scale = max(-_FAR_OUT, min(int(power or "0") - len(decimals), _FAR_OUT))
     return int(whole + decimals) * 10 ** max(scale, 0), 10 ** max(-scale, 0)
 
 

@@ -30,6 +30,7 @@ SECTION: Final = 7  # an index into `sections`, for the rows that follow
 UNWIND: Final = 8  # two arguments; `detail` is a `.cfi_` directive, such as "def_cfa_offset"
 LINE: Final = 9  # a `.loc`: file, line, column, discriminator, view (a symbol); `detail` has its flags
 
+FENCE: Final = "fence"  # the `detail` of an ALIGN row that stands for a size which GNU as learns late
 _FIELD_COUNTS: Final = [0, 1, 1, 1, 1, 2, 3, 1, 2, 5]
 _SIZES: Final = 9
 _NO_TEMPLATES: Final = vec[i32]([-1] * (len(_FIELD_COUNTS) * _SIZES))

@@ -30,6 +30,7 @@ from asmx.ir.program import (
     ALIGN,
     BYTES,
     DATUM,
+    FENCE,
     FILL,
     INSTRUCTION,
     LABEL,
@@ -194,7 +195,7 @@ class _Reader:
             raise Problem(f"an alignment must be a power of two up to 2**30, and this one is {alignment}")
         if not fits(fill, 1, False):
             raise does_not_fit(fill, 1, False)
-        if alignment > 1:
+        if alignment > 1 or program.template(row).detail == FENCE:
             stream.alignment = max(stream.alignment, alignment)
             stream.add_piece(PADDING, row, NO_PATTERN, 0)
 

@@ -3,14 +3,16 @@
 import re
 from typing import Final
 
+from librt.strings import BytesWriter
 from mypy_extensions import i64
 
+from asmx.backends.x86_64.padding import write_nops
 from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import Value, combine, evaluate, field_number, integer, string
 from asmx.frontend.files import read_file
 from asmx.frontend.floats import float_bits
-from asmx.frontend.gas.blocks import split_arguments
 from asmx.frontend.gas.unit import GasUnit, Handler, given
+from asmx.frontend.gas.wide_numbers import wide_number
 from asmx.frontend.repeats import NO_FIELDS, note_shape, with_field
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression, Prefixed
@@ -29,6 +31,7 @@ _STRINGS: Final = {
     ".string16": (2, b"\0"), ".string32": (4, b"\0"), ".string64": (8, b"\0"),
 }  # fmt: skip
 _MAX_POWER: Final = 30
+_MAX_NOPS: Final = 1 << 20
 
 
 def _integers(unit: GasUnit, row: int) -> None:
@@ -53,9 +56,10 @@ def _octas(unit: GasUnit, row: int) -> None:
     for argument in unit.arguments(row):
         is_negated = isinstance(argument, Prefixed) and argument.operator == "-"
         number = integer(unit, argument.children[0] if is_negated else argument, row)
-        if number < 0:
-            raise Problem("expressions have only 64 bits, so this one's sign is unsure", "write the number")
+        is_sure = number >= 0
         number = -number if is_negated else number
+        if not is_sure or (abs(number) < 1 << 64 and number != wide_number(unit, argument, row)):
+            raise Problem("expressions have only 64 bits, so this one's sign is unsure", "write the number")
         if not -(1 << 127) <= number < 1 << 128:
             raise Problem(f"the value {number:#x} does not fit in 16 bytes")
         unit.program.add_bytes(number.to_bytes(16, "little", signed=number < 0), unit.scanner.position(row))
@@ -68,7 +72,7 @@ def _float(text: str, size: int) -> bytes:
         raise Problem(f"`{text.strip()}` is not a float", "", text.strip())
     digits = found["sign"].strip("+") + found["digits"]
     value = float(digits)
-    if len(digits) > MAX_BITS or (value - value != 0 and not found["digits"].isalpha()):
+    if len(digits) > MAX_BITS:
         raise Problem(f"`{digits}` is too large for a float", "", digits)
     bits = float_bits(Real(value, digits), size)
     if value != value:
@@ -78,7 +82,8 @@ def _float(text: str, size: int) -> bytes:
 
 def _floats(unit: GasUnit, row: int) -> None:
     size = _FLOATS[unit.scanner.shape(row).head]
-    texts = split_arguments(unit.rest_of(row))
+    written = unit.operands_text(row)
+    texts = written.split(b",") if written else []
     data = [_float(text.decode(errors="replace"), size) for text in texts]
     unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
 
@@ -91,14 +96,21 @@ def _leb128(unit: GasUnit, row: int) -> None:
         value = evaluate(unit, argument, row)
         if is_signed and value.number >= 1 << 63:
             raise Problem(f"the value {value.number:#x} does not fit in 64 signed bits")
-        _add_value(unit, template, value, row)
+        wide = wide_number(unit, argument, row) if is_signed else None
+        if wide is not None and not -(1 << 63) <= wide < 1 << 63:
+            unit.program.add_bytes(signed_leb128(wide), unit.scanner.position(row))
+        else:
+            _add_value(unit, template, value, row)
     if len(arguments) == 1 and not is_signed:
         note_shape(unit, row, template, with_field(NO_FIELDS, arguments[0]))
 
 
 def _strings(unit: GasUnit, row: int) -> None:
     width, end = _STRINGS[unit.scanner.shape(row).head]
-    data = [string(unit, argument, row) + end for argument in unit.arguments(row)]
+    arguments = unit.arguments(row)
+    data = [
+        string(unit, argument, row) + end for at, argument in enumerate(arguments) if given(arguments, at)
+    ]
     if width > 1:
         data = [char.to_bytes(width, "little") for text in data for char in text]
     unit.program.add_bytes(b"".join(data), unit.scanner.position(row))
@@ -141,6 +153,7 @@ def move_to(unit: GasUnit, place: Value, filler: int, row: i64) -> None:
         place = Value(place.number, unit.section_starts[unit.section])
     here = Value(0, unit.new_label(unit.scanner.position(row)))
     _add_fill(unit, combine(unit, "-", place, here, row), 1, filler, row)
+    unit.add_fence(unit.scanner.position(row))
 
 
 def _origin(unit: GasUnit, row: int) -> None:
@@ -159,17 +172,37 @@ def _align(unit: GasUnit, row: int) -> None:
     if not -128 <= filler <= 255:
         raise Problem(f"the value {filler} does not fit in a byte")
     is_code = unit.program.sections[unit.section].flags & rows.EXECUTABLE != 0
-    # In code, GNU as takes 0x90 as a wish for its longer nops too.
-    is_nop = is_code and (given(arguments, 1) is None or filler == 0x90)
-    numbers = [alignment or 1, -1 if is_nop else filler & 255, _optional(unit, arguments, 2, 0, row)]
-    unit.program.add_numbers(rows.ALIGN, numbers, unit.scanner.position(row))
+    # In code, GNU as takes 0x90 as a wish for its longer nops too, and `.balign 16,` as one for zeros.
+    is_nop = is_code and ((given(arguments, 1) is None and len(arguments) != 2) or filler == 0x90)
+    most = _optional(unit, arguments, 2, 0, row)
+    if not 0 <= most <= 1 << _MAX_POWER:
+        raise Problem(f"{most} cannot be the most bytes to skip")
+    if alignment not in (0, 1):
+        numbers = [alignment, -1 if is_nop else filler & 255, most]
+        unit.program.add_numbers(rows.ALIGN, numbers, unit.scanner.position(row))
+
+
+def _nops(unit: GasUnit, row: int) -> None:
+    """`.nops` fills with the longest nops, and `.nop` with the shortest."""
+    is_long = unit.scanner.shape(row).head == ".nops"
+    count = _optional(unit, unit.arguments(row, int(is_long), 1), 0, 0, row)
+    if not 0 <= count <= _MAX_NOPS:
+        raise Problem(f"the nops must take from 0 to {_MAX_NOPS:,} bytes, not {count}")
+    code = BytesWriter()
+    if is_long:
+        write_nops(code, count)
+        unit.add_fence(unit.scanner.position(row))
+    else:
+        code.write(b"\x90" * max(count, 1))
+    unit.count_held_bytes(count)
+    unit.program.add_bytes(code.getvalue(), unit.scanner.position(row))
 
 
 def _include_bytes(unit: GasUnit, row: int) -> None:
     arguments = unit.arguments(row, 1, 3)
     data = read_file(unit.find(string(unit, arguments[0], row), row))
     start = _optional(unit, arguments, 1, 0, row)
-    count = _optional(unit, arguments, 2, len(data) - start, row)
+    count = _optional(unit, arguments, 2, 0, row) or len(data) - start
     if start < 0 or count < 0 or start + count > len(data):
         raise Problem(f"this range is not within the file's {len(data)} bytes")
     unit.count_held_bytes(count)
@@ -191,5 +224,7 @@ HANDLERS: Final[dict[str, Handler]] = {
     ".align": _align,
     ".balign": _align,
     ".p2align": _align,
+    ".nop": _nops,
+    ".nops": _nops,
     ".incbin": _include_bytes,
 }

@@ -7,7 +7,8 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend.evaluation import string
-from asmx.frontend.gas import blocks, data, debugging, sections, symbols
+from asmx.frontend.gas import blocks, data, debugging, macros, sections, symbols
+from asmx.frontend.gas.register_names import read_with_registers, registers_named
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.lowering import add_instruction
 from asmx.frontend.macros import Span
@@ -20,10 +21,6 @@ from asmx.ir.sources import NOWHERE, Source
 
 _UNSUPPORTED: Final = {
     **dict.fromkeys((".code16", ".code16gcc", ".code32"), "only 64-bit code can be assembled"),
-    **dict.fromkeys((".nop", ".nops"), "use `.fill COUNT, 1, 0x90` or `.p2align`"),
-    ".arch": "every instruction is available without it",
-    ".altmacro": "write `\\name` for a parameter, and `\\@` to make labels differ",
-    ".eqv": "use `.equiv` or a macro",
     ".reloc": "write the symbol in an operand or a datum",
 }
 _TAKING_NOTHING: Final = (".code64", ".addrsig", ".list", ".nolist", ".eject")
@@ -31,6 +28,10 @@ _FROM_NASM: Final = {
     "section": ".section", "global": ".globl", "extern": ".extern", "bits": ".code64", "times": ".rept",
     "db": ".byte", "dw": ".word", "dd": ".long", "dq": ".quad", "resb": ".zero",
 }  # fmt: skip
+_HARMLESS_ARCHITECTURE: Final = (
+    rb"(default|push|pop|generic64|nocona|core2|corei7|opteron|k8|amdfam10|(bd|bt|zn)ver\d|\.(?!no(?!p$)|avx_)[\w.]+)"
+    rb"(,jumps)?"
+)
 _PREPROCESSOR_LINE: Final = rb'(?m)^[ \t]*(#[ \t]*(include[ \t]*[<"]|(define|if|ifdef|ifndef)\b))'
 
 
@@ -68,6 +69,8 @@ def read_source(unit: GasUnit, source: Source) -> None:
             unit.fail(row, problem)
     if unit.subsection_starts:
         sections.order_subsections(unit)
+    sections.pad_mergeable(unit)
+    symbols.export_reserved(unit)
     symbols.join_versions(unit)
 
 
@@ -76,10 +79,13 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
     scanner = unit.scanner
     intel = unit.intel
     has_macros = bool(unit.macros)
+    has_register_names = bool(unit.register_names)
     while (row := add_known_rows(unit, row, end)) < end:
         shape = scanner.shape(row)
         try:
             if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):
+                if has_register_names and registers_named(unit, row):
+                    break
                 statement = shape.intel if intel else shape.att
                 if statement is None:
                     _refuse_nasm(shape)
@@ -108,12 +114,14 @@ def _refuse_nasm(shape: Shape) -> None:
 
 def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
     handler = _HANDLERS.get(shape.head)
-    if handler is not None:
+    if unit.register_names and _takes_registers(unit, shape) and registers_named(unit, row):
+        read_with_registers(unit, row)
+    elif handler is not None:
         handler(unit, row)
     elif shape.role == shapes.NUMBERED_LABEL:
         unit.add_numbered_label(row)
     elif shape.head in unit.macros:
-        blocks.use_macro(unit, unit.macros[shape.head], row)
+        macros.use_macro(unit, unit.macros[shape.head], row)
     elif shape.head in _UNSUPPORTED:
         raise Problem(f"`{shape.head}` is not supported", _UNSUPPORTED[shape.head], shape.word.text)
     elif shape.head.startswith("."):
@@ -126,6 +134,20 @@ def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
         )
     else:
         symbols.assign(unit, row)
+
+
+def _takes_registers(unit: GasUnit, shape: Shape) -> bool:
+    return (
+        shape.role == shapes.INSTRUCTION or shape.head.startswith(".cfi_")
+    ) and shape.head not in unit.macros
+
+
+def _architecture(unit: GasUnit, row: int) -> None:
+    """Every instruction stays available, so only what could change an encoding is refused."""
+    written = unit.operands_text(row)
+    if not re.fullmatch(_HARMLESS_ARCHITECTURE, written):
+        hint = "it can name a 64-bit processor or add an extension; `{vex}` and `{evex}` choose an encoding"
+        raise Problem(f"`.arch {written.decode(errors='replace')}` is not supported", hint)
 
 
 def _syntax(unit: GasUnit, row: int) -> None:
@@ -155,11 +177,13 @@ _HANDLERS: Final[dict[str, Handler]] = {
     **blocks.HANDLERS,
     **data.HANDLERS,
     **debugging.HANDLERS,
+    **macros.HANDLERS,
     **sections.HANDLERS,
     **symbols.HANDLERS,
     **dict.fromkeys(_TAKING_NOTHING, _without_effect),
     **dict.fromkeys((".extern", ".addrsig_sym", ".title", ".sbttl", ".psize"), _without_effect),
     **dict.fromkeys((".error", ".err", ".warning"), _message),
+    ".arch": _architecture,
     ".intel_syntax": _syntax,
     ".att_syntax": _syntax,
     "@const": symbols.assign,

@@ -9,12 +9,14 @@ from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import evaluate, field_number, integer, name_in, settled
 from asmx.frontend.gas.data import move_to
+from asmx.frontend.gas.register_names import register_in
 from asmx.frontend.gas.sections import section_named
-from asmx.frontend.gas.unit import GasUnit, Handler, word_in
+from asmx.frontend.gas.unit import GasUnit, Handler, given, word_in
 from asmx.frontend.syntax import nodes
 from asmx.ir import symbols as kinds
 from asmx.ir.program import ALIGN, FILL
 from asmx.ir.symbols import GLOBAL, LOCAL, TEMPORARY, WEAK, Term
+from asmx.isa.registers import REGISTERS, Register
 
 _VISIBILITIES: Final = {".internal": 1, ".hidden": 2, ".protected": 3}
 _TYPES: Final = {
@@ -23,7 +25,8 @@ _TYPES: Final = {
     "notype": kinds.UNTYPED, "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
     "stt_gnu_ifunc": kinds.INDIRECT_FUNCTION, "gnu_unique_object": kinds.VARIABLE,
 }  # fmt: skip
-_VERSIONED: Final = r"([\w.$]+)\s*,\s*([\w.$]+@@?[\w.$]*)"
+_DEFINING_ONCE: Final = (".equiv", ".eqv", "@const")
+_VERSIONED: Final = r"([\w.$]+),([\w.$]+@@?[\w.$]*)"
 _SMALL: Final = 1 << 62
 
 
@@ -34,14 +37,19 @@ def _symbol(unit: GasUnit, expression: nodes.Expression, row: int) -> int:
 def _attribute(unit: GasUnit, row: int) -> None:
     head = unit.scanner.shape(row).head
     symbols = unit.symbols
-    for argument in unit.arguments(row, 1):
+    arguments = unit.arguments(row, 1)
+    for argument in arguments if given(arguments, len(arguments) - 1) else arguments[:-1]:
         symbol = _symbol(unit, argument, row)
         if head in _VISIBILITIES:
             symbols.visibility[symbol] = _VISIBILITIES[head]
+        elif symbols.binding[symbol] == WEAK:
+            continue
         elif head == ".local":
-            symbols.binding[symbol] = LOCAL
-            unit.declared_local.add(symbol)
-        elif symbols.binding[symbol] != WEAK:
+            if symbol not in symbols.commons or symbol in unit.reserved:
+                symbols.binding[symbol] = LOCAL
+                unit.declared_local.add(symbol)
+        else:
+            unit.declared_local.discard(symbol)
             symbols.binding[symbol] = WEAK if head == ".weak" else GLOBAL
             if symbols.kind[symbol] == TEMPORARY:
                 symbols.kind[symbol] = kinds.UNTYPED
@@ -89,8 +97,25 @@ def _common(unit: GasUnit, row: int) -> None:
         unit.symbols.commons[symbol] = (size, alignment or natural)
         if unit.symbols.kind[symbol] != TEMPORARY:
             unit.symbols.kind[symbol] = kinds.VARIABLE
-        if not is_local and symbol not in unit.declared_local:
+        if is_local or symbol in unit.declared_local:
+            unit.reserved.add(symbol)
+        else:
             unit.symbols.binding[symbol] = GLOBAL
+
+
+def export_reserved(unit: GasUnit) -> None:
+    """An `.lcomm` that is global lies in this file all the same, so it becomes a name for a local one."""
+    symbols = unit.symbols
+    if all(symbols.binding[symbol] == LOCAL for symbol in unit.reserved):
+        return
+    commons, symbols.commons = symbols.commons, {}
+    for symbol, room in commons.items():
+        if symbol in unit.reserved and symbols.binding[symbol] != LOCAL:
+            twin = symbols.add(0, TEMPORARY, int(symbols.position[symbol]))
+            symbols.terms[symbol] = Term(twin)
+            symbols.commons[twin] = room
+        else:
+            symbols.commons[symbol] = room
 
 
 def _add_large(unit: GasUnit, name: int, size: int, alignment: int, row: int) -> None:
@@ -115,6 +140,15 @@ def assign(unit: GasUnit, row: int) -> None:
     scope = unit.scope
     symbols = unit.symbols
     name = name_in(unit, target, row)
+    head = unit.scanner.shape(row).head
+    register = register_in(unit, expression, row)
+    if unit.register_names and head not in _DEFINING_ONCE:
+        unit.register_names.pop(name, None)
+    if register is not None:
+        _name_register(unit, name, register)
+        return
+    if head == ".eqv" and _has_name(expression):
+        raise Problem("`.eqv` of an expression with symbols is not supported", "use `.equiv` or a macro")
     value = settled(unit, evaluate(unit, expression, row))
     number = field_number(value)
     is_new = scope.sort[name] == sorts.UNDEFINED
@@ -123,7 +157,7 @@ def assign(unit: GasUnit, row: int) -> None:
         return
     if value.modifier:
         raise Problem(f"a symbol cannot stand for an `@{value.modifier}` reference")
-    if name not in unit.assigned or unit.scanner.shape(row).head in (".equiv", "@const"):
+    if name not in unit.assigned or head in _DEFINING_ONCE:
         symbol: int = unit.define(name, row)
         if symbol == 0:
             return
@@ -146,10 +180,25 @@ def assign(unit: GasUnit, row: int) -> None:
         scope.set(name, sorts.UNUSUAL, 0, 0, value)
 
 
+def _name_register(unit: GasUnit, name: int, register: Register) -> None:
+    text = unit.text(name)
+    if unit.scope.sort[name] != sorts.UNDEFINED or name in unit.register_names or text.lower() in REGISTERS:
+        raise Problem(f"`{text}` has a meaning already, so it cannot stand for a register", "", text)
+    unit.register_names[name] = register
+
+
+def _has_name(expression: nodes.Expression) -> bool:
+    return isinstance(expression, nodes.Name) or any(_has_name(child) for child in expression.children)
+
+
 def _renewed(unit: GasUnit, old: int, row: int) -> int:
     symbols = unit.symbols
     new = symbols.add(int(symbols.name_of[old]), int(symbols.kind[old]), unit.scanner.position(row))
     symbols.binding[new] = symbols.binding[old]
+    if old in symbols.visibility:
+        symbols.visibility[new] = symbols.visibility[old]
+    if old in symbols.sizes:
+        symbols.sizes[new] = symbols.sizes[old]
     symbols.binding[old] = LOCAL
     symbols.kind[old] = TEMPORARY
     return new
@@ -158,16 +207,19 @@ def _renewed(unit: GasUnit, old: int, row: int) -> int:
 def _weak_reference(unit: GasUnit, row: int) -> None:
     alias, target = unit.arguments(row, 2, 2)
     name = name_in(unit, target, row)
+    is_new = unit.scope.sort[name] == sorts.UNDEFINED
     symbol = unit.symbol_of(name, row)
-    if unit.scope.position[name] == 0 and unit.symbols.binding[symbol] == LOCAL:
+    if is_new:  # it is weak until something else names it
         unit.symbols.binding[symbol] = WEAK
+        unit.weak_targets[name] = symbol
+        unit.scope.set(name, sorts.UNDEFINED, 0, 0, None)
     if own := unit.define(name_in(unit, alias, row), row):
         unit.symbols.terms[own] = Term(symbol)
         unit.symbols.kind[own] = TEMPORARY
 
 
 def _version(unit: GasUnit, row: int) -> None:
-    found = re.fullmatch(_VERSIONED, unit.rest_of(row).decode(errors="replace"))
+    found = re.fullmatch(_VERSIONED, unit.operands_text(row).decode(errors="replace"))
     if found is None:
         raise Problem("expected `.symver name, other@VERSION` or `other@@VERSION`")
     twin = unit.symbols.add_named(found[2], kinds.UNTYPED, unit.scanner.position(row))
@@ -204,5 +256,6 @@ HANDLERS: Final[dict[str, Handler]] = {
     ".set": assign,
     ".equ": assign,
     ".equiv": assign,
+    ".eqv": assign,
     ".weakref": _weak_reference,
 }

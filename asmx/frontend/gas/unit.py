@@ -7,21 +7,30 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.gas.distances import Distances
+from asmx.frontend.gas.macro_text import USE_COUNT, squeezed_operands
 from asmx.frontend.macros import Body, Expander, Span
 from asmx.frontend.options import SourceOptions
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.frontend.unit import Unit
-from asmx.ir.program import Program
+from asmx.ir.program import ALIGN, FENCE, Program
 from asmx.ir.sources import NOWHERE
-from asmx.ir.symbols import TEMPORARY, UNTYPED
+from asmx.ir.symbols import LOCAL, TEMPORARY, UNTYPED
+from asmx.isa.registers import Register
 
 
 class Macro:
-    def __init__(self, body: Body, defaults: dict[bytes, bytes | None], takes_rest: bool) -> None:
+    """Hole 0 is `\\@`, and the parameters follow."""
+
+    def __init__(self, body: Body, text: bytes) -> None:
         self.body = body
-        self.defaults = defaults  # None for a parameter that is required
-        self.takes_rest = takes_rest
+        self.text = text
+        self.holes = {USE_COUNT: 0}
+        self.defaults = [b""]
+        self.required: list[bytes] = []
+        self.takes_rest = False
+        self.alternate_body: Body | None = None  # for uses after `.altmacro`
+        self.local_count: i64 = 0
 
 
 class GasUnit(Unit):
@@ -33,6 +42,11 @@ class GasUnit(Unit):
         self._expander: Expander | None = None
         self.macros: dict[str, Macro] = {}
         self.macro_uses = 0
+        self.alternate_macros = False
+        self.local_names = 0  # made for `LOCAL`
+        self.register_names: dict[int, Register] = {}
+        self.weak_targets: dict[int, int] = {}  # the symbol of each name that only `.weakref` has used
+        self.reserved: set[int] = set()  # the common symbols that this file makes room for
         self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined
         self.unshared: set[int] = set()  # those of them that no row can have named
         self.declared_local: set[int] = set()
@@ -56,6 +70,13 @@ class GasUnit(Unit):
     def look_up(self, name: i64, row: i64) -> None:
         if self.look_up_numbered(name, row):
             return
+        if self.register_names and name in self.register_names:
+            raise Problem(f"`{self.text(name)}` stands for a register here", "", self.text(name))
+        if self.weak_targets and name in self.weak_targets:
+            target = self.weak_targets.pop(name)
+            self.symbols.binding[target] = LOCAL
+            self.scope.set(name, sorts.SYMBOL, target, 0, None)
+            return
         names = self.scope.names
         start = i64(names.starts[name])
         length = i64(names.starts[name + 1]) - start
@@ -63,7 +84,8 @@ class GasUnit(Unit):
         if is_dotted and length == 1:
             self.scope.set(name, sorts.HERE, 0, 0, None)
             return
-        kind = TEMPORARY if is_dotted and names.pool[start + 1] == ord("L") else UNTYPED
+        is_temporary = is_dotted and (names.pool[start + 1] == ord("L") or names.pool[start + 1] == ord("."))
+        kind = TEMPORARY if is_temporary else UNTYPED
         symbol = self.symbols.add(name, kind, self.scanner.position(row))
         self.scope.set(name, sorts.SYMBOL if self.gas else sorts.LABEL, symbol, 0, None)
 
@@ -103,11 +125,21 @@ class GasUnit(Unit):
             raise Problem(f"`{self.scanner.shape(row).head}` takes {bound}{limit} {noun}, not {count}")
         return statement.arguments
 
-    def rest_of(self, row: i64) -> bytes:
-        """The text of a statement after its first word."""
-        source = self.program.sources.source_at(self.scanner.position(row))
-        spans = self.scanner.spans(row, source)
-        return source.text[spans[1] : spans[-1]].strip()
+    def add_fence(self, position: i64) -> None:
+        """No distance across this place is known while reading."""
+        self.program.add_numbers(ALIGN, [1, 0, 0], position, 0, FENCE)
+
+    def operands_text(self, row: i64) -> bytes:
+        """The text of a statement after its first word, as a macro gets it."""
+        position = self.scanner.position(row)
+        source = self.program.sources.source_at(position)
+        return squeezed_operands(source.text, position - source.base)
+
+    def read_in_place(self, row: i64, title: str, statement: bytes) -> None:
+        """Makes a statement the next one, with the file and line of a row."""
+        body = Body(title, self.scanner.position(row), 1)
+        body.add(statement)
+        self.expander.use_macro(body, [], row)
 
 
 Handler = Callable[[GasUnit, int], None]

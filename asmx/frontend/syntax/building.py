@@ -358,7 +358,7 @@ def _function(children: Children) -> nodes.Signature:
 
 def _gas_directive(children: Children) -> nodes.Directive:
     arguments = children[1:]
-    while arguments and isinstance(arguments[-1], nodes.Tag) and not arguments[-1].key:
+    if len(arguments) == 1 and isinstance(arguments[0], nodes.Tag) and not arguments[0].key:
         arguments.pop()
     return nodes.Directive(arguments)
 

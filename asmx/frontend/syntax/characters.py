@@ -71,6 +71,11 @@ def quoted_end(text: bytes, at: i64) -> i64:
     return at
 
 
+def character_end(text: bytes, at: i64) -> i64:
+    """The end of a character constant of GNU as, before the closing quote that it may have."""
+    return at + (3 if peek(text, at + 1) == ord("\\") else 2)
+
+
 def decorator_end(text: bytes, at: i64) -> i64:
     """The end of `{%k1}`, `{z}` or `{rn-sae}` at `at`, or 0 if this brace opens a block."""
     end = at + 1

@@ -10,7 +10,7 @@ _INTEGER: Final = r"0x[\da-f]+(_[\da-f]+)*|0b[01]+(_[01]+)*|0o[0-7]+(_[0-7]+)*|\
 _REAL: Final = r"\d+(_\d+)*(\.(\d+(_\d+)*)?)?(e[+-]?\d+)?"
 _C_SUFFIX: Final = r"(?i)(?<=[\da-f])(?<!^0)u?l{0,2}$"
 _ASMX_ESCAPE: Final = rb"(?s)\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|0[0-7]?|.)"
-_GAS_ESCAPE: Final = rb"(?s)\\([xX][\da-fA-F]+|[0-7]{1,3}|.)"
+_GAS_ESCAPE: Final = rb"(?s)\\([xX][\da-fA-F]*|\d{1,3}|.)"
 _ESCAPES: Final = {b"n": b"\n", b"t": b"\t", b"r": b"\r", b"0": b"\0", b"\\": b"\\", b'"': b'"', b"'": b"'"}
 _GAS_ESCAPES: Final = _ESCAPES | {b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 
@@ -28,6 +28,10 @@ def read_number(spelling: bytes, gas: bool) -> int | Real:
     if len(text) > MAX_BITS:
         raise Problem(f"a number may have at most {MAX_BITS} digits")
     if gas:
+        if "_" in text or text[:2].lower() == "0o":
+            raise Problem(
+                f"`{text}` is not a number to GNU as", "it has no `_` in numbers, and `017` is octal"
+            )
         text = re.sub(_C_SUFFIX, "", text)
     if re.fullmatch(_INTEGER, text, re.I | re.A):
         if text[0] != "0" or len(text) == 1 or text[1].isalpha():
@@ -57,6 +61,9 @@ def read_string(body: bytes, gas: bool) -> bytes:
 
 def read_character(body: bytes, gas: bool) -> int | bytes:
     """`'c'` is a number; more than one character between single quotes is a string."""
+    if gas and body.startswith(b"\\") and body[1:].isalnum() and body[1:] not in b"bfnrt":
+        letter = body[1:].decode()
+        raise Problem(f"GNU as reads `'\\{letter}'` as the character `{letter}`", "write the number")
     data = read_string(body, gas)
     if len(data) == 1:
         return data[0]
@@ -84,7 +91,11 @@ def _asmx_escape(found: re.Match[bytes]) -> bytes:
 
 def _gas_escape(found: re.Match[bytes]) -> bytes:
     escape = found[1]
-    if escape[:1] in b"01234567":
+    if escape in (b"x", b"X") or (escape.isdigit() and escape.strip(b"01234567")):
+        raise Problem(
+            f"the escape `\\{escape.decode()}` is neither octal nor hex", "", "\\" + escape.decode()
+        )
+    if escape.isdigit():
         code = int(escape, 8)
     elif len(escape) > 1:
         code = int(escape[1:], 16)

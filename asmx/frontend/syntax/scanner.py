@@ -383,7 +383,7 @@ class Scanner:
             if end < 0:
                 return self._literal(Problem("this comment has no closing `*/`"), len(text))
             self._end = end + 2
-            return _SKIPPED
+            return _ENDED if self._language == GAS and text.find(b"\n", at, end) >= 0 else _SKIPPED
         if self._language != ASMX and (
             char == ord("#") or (char == ord("/") and (count == 0 or after == char))
         ):
@@ -413,8 +413,10 @@ class Scanner:
         is_string = text[at] == ord('"')
         if gas and not is_string:  # its closing quote is optional
             self._is_one_line = False
-            end = at + (3 if peek(text, at + 1) == ord("\\") else 2)
+            end = characters.character_end(text, at)
             after = end + 1 if peek(text, end) == ord("'") else end
+            if class_at(text, at - 1) <= characters.DIGIT:
+                return self._literal(Problem("GNU as would join this character's number to the word"), after)
         else:
             end = quoted_end(text, at)
             after = end + 1
@@ -422,6 +424,8 @@ class Scanner:
                 return self._literal(Problem("this string has no closing quote"), end)
         body = text[at + 1 : end]
         if gas and is_string and self._quotes_names(count) and body[:1] not in b"0123456789":
+            if b"\\" in body:
+                return self._literal(Problem("a name cannot hold a backslash"), after)
             self._name(text, at + 1, end)
             self._end = after
             return tokens.NAME
