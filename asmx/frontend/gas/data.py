@@ -12,7 +12,7 @@ from asmx.frontend.evaluation import Value, combine, evaluate, field_number, int
 from asmx.frontend.files import read_file
 from asmx.frontend.floats import float_bits
 from asmx.frontend.gas.unit import GasUnit, Handler, given
-from asmx.frontend.gas.wide_numbers import wide_number
+from asmx.frontend.gas.wide_numbers import signed_leb128, wide_number
 from asmx.frontend.repeats import NO_FIELDS, note_shape, with_field
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression, Prefixed
@@ -52,14 +52,20 @@ def _add_value(unit: GasUnit, template: i64, value: Value, row: i64) -> None:
     unit.program.add_field(value.symbol, number)
 
 
+def _starts_with_minus(expression: Expression) -> bool:
+    """GNU as fills the upper half of such an `.octa` with ones, whatever its value."""
+    if isinstance(expression, Prefixed) and expression.operator == "-":
+        return True
+    return bool(expression.children) and _starts_with_minus(expression.children[0])
+
+
 def _octas(unit: GasUnit, row: int) -> None:
     for argument in unit.arguments(row):
         is_negated = isinstance(argument, Prefixed) and argument.operator == "-"
         number = integer(unit, argument.children[0] if is_negated else argument, row)
-        is_sure = number >= 0
-        number = -number if is_negated else number
-        if not is_sure or (abs(number) < 1 << 64 and number != wide_number(unit, argument, row)):
+        if number < 0 or _starts_with_minus(argument) != (is_negated and number > 0):
             raise Problem("expressions have only 64 bits, so this one's sign is unsure", "write the number")
+        number = -number if is_negated else number
         if not -(1 << 127) <= number < 1 << 128:
             raise Problem(f"the value {number:#x} does not fit in 16 bytes")
         unit.program.add_bytes(number.to_bytes(16, "little", signed=number < 0), unit.scanner.position(row))

@@ -195,10 +195,6 @@ def _renewed(unit: GasUnit, old: int, row: int) -> int:
     symbols = unit.symbols
     new = symbols.add(int(symbols.name_of[old]), int(symbols.kind[old]), unit.scanner.position(row))
     symbols.binding[new] = symbols.binding[old]
-    if old in symbols.visibility:
-        symbols.visibility[new] = symbols.visibility[old]
-    if old in symbols.sizes:
-        symbols.sizes[new] = symbols.sizes[old]
     symbols.binding[old] = LOCAL
     symbols.kind[old] = TEMPORARY
     return new

@@ -1,4 +1,4 @@
-"""The sign of an expression in `.sleb128` and `.octa`, which have room for more than 64 bits.
+"""The sign of an expression in `.sleb128`, which has room for more than 64 bits.
 
 GNU as keeps it in a 65th bit, which `+`, `-` and `~` compute. Any other operator takes that of its left
 operand, and a symbol has none. So to it `3 > 2` is 2**64 - 1, and `-2 * -1` is 2 - 2**64.
