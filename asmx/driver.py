@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple, NoReturn
 
+from asmx.backends import GENERATORS, PRINTERS
 from asmx.diagnostics import AsmxError, Diagnostic, problems_as_errors
 from asmx.frontend.files import LargeFile, is_large, read_file
 from asmx.options import HOST, Options
@@ -74,7 +75,7 @@ def build(files: Sequence[File], options: Options) -> bytes:
     """What `options.emit` asks for."""
     if options.emit == "listing":
         return _listing(files, options)
-    if options.emit in ("c", "llvm", "ir"):
+    if options.emit in PRINTERS:
         return _portable_text(files, options).encode()
     if options.backend == "c":
         return _build_through_c(files, options)
@@ -129,7 +130,7 @@ def run(files: Sequence[File], options: Options, arguments: Sequence[str]) -> No
         module = _module(files, options, HOST)
         options.on_stage("run")
         run_in_process(
-            [module], argv, _linker_inputs(files, options), options.libraries, options.library_directories
+            module, argv, _linker_inputs(files, options), options.libraries, options.library_directories
         )
     from asmx.elf.execute import execute
 
@@ -174,19 +175,10 @@ def generate(
     if options.debug:
         raise AsmxError(Diagnostic("-g needs the native backend and x86_64, or `--backend c`"))
     module = _module(files, options, options.machine)
-    libraries = [*module.libraries, *options.libraries]
     options.on_stage("generate")
-    if options.backend == "llvm":
-        from asmx.backends.llvm.native import compile_object
-        from asmx.elf.reader import read_object
-
-        made = read_object(files[0].name, compile_object(module, options.machine))
-        libraries.append("c")
-    else:
-        from asmx.backends.aarch64 import compile_module
-
-        made = compile_module(module)
-    return [made, *_linker_inputs(files, options)], libraries, []
+    generator = GENERATORS[options.backend]
+    libraries = [*module.libraries, *options.libraries, *generator.libraries]
+    return [generator.compile(module, options.machine), *_linker_inputs(files, options)], libraries, []
 
 
 def link_options(libraries: Sequence[str], options: Options) -> LinkOptions:
@@ -313,19 +305,10 @@ def _listing(files: Sequence[File], options: Options) -> bytes:
 
 def _portable_text(files: Sequence[File], options: Options) -> str:
     _require_sources(files, options)
-    module = _module(files, options, options.machine if options.emit == "llvm" else "")
+    printer = PRINTERS[options.emit]
+    module = _module(files, options, options.machine if printer.for_one_machine else "")
     options.on_stage("write")
-    if options.emit == "llvm":
-        from asmx.backends import llvm
-
-        return llvm.render(module, options.machine)
-    if options.emit == "c":
-        from asmx.backends import c
-
-        return c.render(module)
-    from asmx.ir.portable import text
-
-    return text.render(module)
+    return printer.render(module, options.machine)
 
 
 def _build_through_c(files: Sequence[File], options: Options) -> bytes:
@@ -340,4 +323,4 @@ def _build_through_c(files: Sequence[File], options: Options) -> bytes:
     for directory in map(os.path.abspath, options.library_directories):
         arguments += ["-L" + directory, "-Xlinker", "-rpath", "-Xlinker", directory]
     arguments += ["-l" + name for name in options.libraries if options.emit != "obj"]
-    return build_c([module], "executable" if options.emit == "exe" else options.emit, arguments)
+    return build_c(module, options.emit, arguments)

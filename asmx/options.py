@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
+from asmx.backends import GENERATORS, PRINTERS
 from asmx.diagnostics import AsmxError, Diagnostic
 from asmx.frontend.options import SourceOptions
 
-EMITS: Final = ("exe", "obj", "shared", "llvm", "c", "listing", "ir")
-TEXT_EMITS: Final = ("llvm", "c", "listing", "ir")
-BACKENDS: Final = ("native", "llvm", "c")
+TEXT_EMITS: Final = (*PRINTERS, "listing")
+EMITS: Final = ("exe", "obj", "shared", *TEXT_EMITS)
+BACKENDS: Final = (*GENERATORS, "c")  # the C compiler links by itself
 MACHINES: Final = {
     "x86_64": "x86_64", "x86-64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "intel64": "x86_64",
     "aarch64": "aarch64", "arm64": "aarch64",

@@ -4,7 +4,7 @@ from typing import Final
 
 from asmx.ir.portable.dominators import Dominators
 from asmx.ir.portable.loops import Loops
-from asmx.ir.portable.model import Function
+from asmx.ir.portable.model import Function, Module
 
 MAX_OPTIMIZED_DEPTH: Final = 64
 
@@ -34,6 +34,10 @@ va_end va_start valloc vfork vfprintf vfscanf vprintf vscanf vsnprintf vsprintf 
 LIBRARY_NAMES: Final = frozenset(
     [*_OTHERS.split(), *[name + suffix for name in _MATH.split() for suffix in ("", "f", "l")]]
 )
+
+
+def exports_library_names(module: Module) -> bool:
+    return any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols())
 
 
 def is_too_deep_to_optimize(function: Function) -> bool:

@@ -8,7 +8,7 @@ from asmx.diagnostics import Problem
 from asmx.elf import format as elf
 from asmx.elf.objects import ObjectFile
 from asmx.ir.arithmetic import align_up
-from asmx.ir.portable import Alias, Data, Module, Relocation, Symbol
+from asmx.ir.portable import Data, Module, Relocation, Symbol
 from asmx.ir.program import Program
 from asmx.ir.symbols import LOCAL, TEMPORARY, WEAK
 
@@ -130,8 +130,8 @@ class Image:
             contents = bytearray(data.contents)
             remaining: list[Relocation] = []
             for relocation in data.relocations:
-                target, distance = _within_object(relocation.target)
-                base, start = _within_object(relocation.base or data)
+                target, distance = relocation.target.origin()
+                base, start = (relocation.base or data).origin()
                 if relocation.base is not None and target is base:
                     value = (distance - start + relocation.addend) % (1 << 8 * relocation.size)
                     at = relocation.offset
@@ -192,7 +192,3 @@ class Image:
             return type.size
         term = self.program.symbols.sizes.get(symbol)
         return term.addend if term is not None and term.left is None and term.symbol == 0 else 0
-
-
-def _within_object(symbol: Symbol) -> tuple[Symbol, int]:
-    return (symbol.target, symbol.offset) if isinstance(symbol, Alias) else (symbol, 0)

@@ -5,7 +5,8 @@ from typing import Final
 from asmx.diagnostics import Problem
 from asmx.ir.arithmetic import align_up
 from asmx.ir.portable import Builder, Data, Function, Symbol, Value, Variable, ops
-from asmx.ir.portable.types import I8, I64, INTEGERS, Type, signed, vector
+from asmx.ir.portable.bits import split_offset
+from asmx.ir.portable.types import I8, I64, INTEGERS, Type, vector
 from asmx.isa.registers import Register
 from asmx.lift import context as sharing
 from asmx.lift.contents import part
@@ -129,11 +130,8 @@ class Machine(State):
             b.store(address, value, is_read_only or self._is_watched(address))
 
     def _stack_offset(self, address: Value) -> int | None:
-        if address is self._base:
-            return -self._bias
-        if address.op is ops.ADD and address.args[0] is self._base and address.args[1].op is ops.CONST:
-            return signed(address.args[1].number, 64) - self._bias
-        return None
+        base, offset = split_offset(address)
+        return offset - self._bias if base is self._base else None
 
     def _slot(self, offset: int, type: Type) -> Variable:
         key = self.routine, offset

@@ -30,7 +30,7 @@ def settle(module: Module) -> None:
     """Runs once, when dead code is gone."""
     helpers = Helpers(module)
     for function in module.functions.copy():
-        if any(value.op in ARITHMETIC for block in function.blocks for value in block.instructions):
+        if any(value.op in ARITHMETIC for value in function.instructions()):
             _Settler(function, helpers).run()
 
 
@@ -60,8 +60,7 @@ def _seen_values(function: Function) -> set[Value]:
     """The floats whose bits matter even if they are NaNs."""
     work = [
         arg
-        for block in function.blocks
-        for value in block.instructions
+        for value in function.instructions()
         if _sees_bits(value)
         for arg in value.args
         if arg.type.is_float

@@ -9,7 +9,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from asmx.backends.aarch64 import emitter
-from asmx.backends.codegen.moves import sequence
+from asmx.backends.moves import sequence
 from asmx.ir.portable import Builder, Signature, ops
 from asmx.ir.portable.model import C
 from asmx.ir.portable.types import I8, I32, I64
@@ -31,7 +31,7 @@ def test_parallel_moves_act_at_once():
         destinations = rng.sample(range(8), rng.randrange(9))
         sources = {each: rng.choice([other for other in range(8) if other != each]) for each in destinations}
         held = {place: place for place in range(8)}
-        for destination, source in sequence(sources):
+        for destination, source in sequence(sources, spare=-1):
             held[destination] = held[source]
         assert [held[place] for place in range(8)] == [sources.get(place, place) for place in range(8)]
 

@@ -197,7 +197,7 @@ def test_llvm_runs_in_this_process_with_arguments():
 import runpy, sys
 from asmx.backends.llvm.running import run
 sys.path[:] = {sys.path!r}
-run([runpy.run_path({__file__!r})["everything"]()[0]], sys.argv[1:])
+run(runpy.run_path({__file__!r})["everything"]()[0], sys.argv[1:])
 """
     command = [sys.executable, "-c", script, "name"]
     finished = subprocess.run(command, capture_output=True, text=True, timeout=60)
@@ -249,7 +249,7 @@ def test_c_code_sees_exports_in_the_middle_of_data(compiler, tmp_path, monkeypat
     monkeypatch.setenv("CC", f"{compiler} -Wall -Wextra -Werror")
     module = p.finish()
     (tmp_path / "m.o").write_bytes(
-        compile_object(module, "x86_64") if compiler == "llvm" else build([module], "obj")
+        compile_object(module, "x86_64") if compiler == "llvm" else build(module, "obj")
     )
     user = """
         extern char low[], high[], also[], zero[];
@@ -279,4 +279,4 @@ def test_source_lines_are_safe_comments(tmp_path):
 def test_a_bad_compiler_is_an_error(compiler, message, monkeypatch):
     monkeypatch.setenv("CC", compiler)
     with pytest.raises(AsmxError, match=message):
-        build([Program().finish()])
+        build(Program().finish())

@@ -38,7 +38,7 @@ def command_for(module, way, directory):
         compiled = read_object("module.o", compile_object(module, machine))
         path.write_bytes(program([compiled], machine, libraries=("c", "m")))
         path.chmod(0o755)
-    return ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", path] if machine == "aarch64" else [path]
+    return [*own_backend.RUNNERS[machine], path]
 
 
 def run(module, way, directory):

@@ -6,10 +6,9 @@ from asmx.backends.x86_64.assembler import assemble
 from asmx.frontend.load import load_text
 from asmx.ir.portable.verifier import verify
 from asmx.lift import lift
-from tests.support import hosted_runs, linking, own_backend
+from tests.support import hosted_runs, linking
 
-OWN_WAYS = {"own": "x86_64", "own-aarch64": "aarch64"}
-WAYS = ["native", *hosted_runs.WAYS, *OWN_WAYS]
+WAYS = ["native", *hosted_runs.WAYS]
 
 
 def lifted(text, name="program.s"):
@@ -45,13 +44,6 @@ def command_for(text, way, directory, name="program.s"):
         path.write_bytes(linking.program([assemble(load_text(text, name)).object], libraries=("c", "m")))
         path.chmod(0o755)
         return [path]
-    if way in OWN_WAYS:
-        machine = OWN_WAYS[way]
-        path = directory / "program"
-        compiled = own_backend.own_object(lifted(text, name), machine)
-        path.write_bytes(linking.program([compiled], machine, libraries=("c", "m")))
-        path.chmod(0o755)
-        return [*own_backend.RUNNERS[machine], path]
     return hosted_runs.command_for(lifted(text, name), way, directory)
 
 

@@ -37,7 +37,7 @@ def executable(module, machine, directory, others=(), libc=False, optimized=True
         start = linking.start() if libc else linking.assembled(_BARE_START)
     inputs = [start, own_object(module, machine, optimized), *others]
     path = directory / "program"
-    path.write_bytes(link(inputs, LinkOptions(machine, libraries=["c"] if libc else [])))
+    path.write_bytes(link(inputs, LinkOptions(machine, libraries=["c", "m"] if libc else [])))
     path.chmod(0o755)
     return path
 

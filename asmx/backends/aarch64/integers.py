@@ -5,11 +5,11 @@ from typing import Final
 
 from asmx.backends.aarch64 import fields
 from asmx.backends.aarch64.fields import MISFIT, ZR
-from asmx.backends.aarch64.operands import Operands, bitmask_for, is_zero, width_of
+from asmx.backends.aarch64.operands import Operands, bitmask_for, is_zero
 from asmx.backends.codegen import machine as m
-from asmx.backends.codegen.selector import in_vector_register
-from asmx.backends.codegen.survey import constant_of
+from asmx.backends.codegen.selector import in_vector_register, width_of
 from asmx.ir.portable import ops
+from asmx.ir.portable.bits import constant_of
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
 
@@ -119,11 +119,6 @@ def _select(s: Operands, value: Value) -> None:
     s.put("csel", width_of(value), s.use(value), uses, s.test(value.args[0]))
 
 
-def _load(s: Operands, value: Value) -> None:
-    uses: list[int] = []
-    s.load(value.type, s.use(value), s.place(value.args[0], value.type.size, uses), uses)
-
-
 def _store(s: Operands, store: Value) -> None:
     address, value = store.args[0], store.args[1]
     uses: list[int] = []
@@ -167,7 +162,6 @@ RULES: Final[dict[Op, Rule]] = {
     ops.SEXT: _sign_extend,
     ops.TRUNC: _lowest_bit,
     ops.SELECT: _select,
-    ops.LOAD: _load,
     ops.STORE: _store,
     ops.ATOMIC_SWAP: _atomic,
     ops.ATOMIC_ADD: _atomic,

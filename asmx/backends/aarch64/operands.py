@@ -15,9 +15,10 @@ from asmx.backends.codegen.selector import (
     Selector,
     in_vector_register,
     is_zero_extended,
+    width_of,
 )
-from asmx.backends.codegen.survey import constant_of
 from asmx.ir.portable import ops
+from asmx.ir.portable.bits import constant_of
 from asmx.ir.portable.model import Function, Value
 from asmx.ir.portable.types import I32, Type
 
@@ -36,11 +37,6 @@ _FLOAT_CONDITIONS: Final = {
     ops.FLE: fields.LS,
     ops.UNORDERED: fields.VS,
 }
-
-
-def width_of(value: Value) -> int:
-    """The size of the register that arithmetic on an integer uses."""
-    return max(4, value.type.size)
 
 
 def is_zero(value: Value) -> bool:

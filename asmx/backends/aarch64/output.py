@@ -3,14 +3,14 @@
 import struct
 from typing import Final
 
+from asmx.backends import sections
 from asmx.backends.aarch64 import unwinding
-from asmx.backends.codegen import sections
-from asmx.backends.codegen.sections import SectionKind
+from asmx.backends.sections import SectionKind
 from asmx.diagnostics import AsmxError, Location, Problem
 from asmx.elf import format as elf
 from asmx.elf.objects import UNDEFINED, ObjectFile, Section
 from asmx.ir.arithmetic import align_up
-from asmx.ir.portable.model import Alias, Data, Function, Import, Module, Relocation, Symbol
+from asmx.ir.portable.model import Data, Function, Import, Module, Relocation, Symbol
 from asmx.ir.sources import NOWHERE
 
 _ABS64: Final = 257
@@ -34,12 +34,11 @@ class Output:
 
     def symbol(self, symbol: Symbol) -> int:
         if symbol not in self._symbols:
-            target = symbol.target if isinstance(symbol, Alias) else symbol
-            kind = elf.STT_FUNC if isinstance(target, Function) else elf.STT_OBJECT
+            kind = elf.STT_FUNC if isinstance(symbol.origin()[0], Function) else elf.STT_OBJECT
             if symbol.thread_local or isinstance(symbol, Import):
                 kind = elf.STT_TLS if symbol.thread_local else elf.STT_NOTYPE
             binding = elf.STB_LOCAL
-            if symbol.exported or isinstance(symbol, Import):
+            if symbol.is_linked():
                 binding = elf.STB_WEAK if symbol.weak else elf.STB_GLOBAL
             self._symbols[symbol] = self.object.symbols.add(symbol.name.encode(), kind, binding, UNDEFINED)
         return self._symbols[symbol]

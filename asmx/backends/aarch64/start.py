@@ -99,13 +99,13 @@ def _prepare_thread(output: Output, b: Builder) -> None:
         holds_file_header = b.and_(b.eq(type, PT_LOAD), b.eq(position, 0))
         b.set(bias, b.select(holds_file_header, b.sub(file, address), b.get(bias)))
         with when(b, b.eq(type, PT_TLS)):
-            gap = _round_up(b, b.const(I64, _CONTROL_BLOCK_SIZE), alignment)
+            gap = _align_up(b, b.const(I64, _CONTROL_BLOCK_SIZE), alignment)
             length = b.add(b.add(gap, size), alignment)
             memory = system_call(b, "mmap", [0, length, _READ_WRITE, _PRIVATE_ANONYMOUS, -1, 0])
-            thread = _round_up(b, memory, alignment)
+            thread = _align_up(b, memory, alignment)
             b.call(set_thread_pointer, [thread])
             copy_array(b, I8, b.add(thread, gap), b.add(b.get(bias), address), filled)
 
 
-def _round_up(b: Builder, number: Value, alignment: Value) -> Value:
+def _align_up(b: Builder, number: Value, alignment: Value) -> Value:
     return b.and_(b.add(number, b.sub(alignment, 1)), b.neg(alignment))

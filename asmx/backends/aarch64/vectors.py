@@ -13,7 +13,7 @@ from asmx.ir.portable import ops
 from asmx.ir.portable.bits import is_lane_mask, uniform
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I64
+from asmx.ir.portable.types import I64, bits_of
 
 # For a vector, each of these names has "v." before it.
 _LANEWISE: Final = {
@@ -163,7 +163,7 @@ def _float_to_int(s: Operands, value: Value) -> None:
     """The instruction saturates, which is right only for what is too low."""
     source, type, bits = s.use(value.args[0]), value.args[0].type, value.type.lane_bits
     size, least = type.lane.size, 1 << bits - 1
-    limit = (1023 + bits - 1 << 52) if size == 8 else (127 + bits - 1 << 23)
+    limit = bits_of(type, float(least))
     if type.is_vector:
         fits = s.vector("v.fcmgt", size, [vector_constant(s, size, [limit] * type.lanes), source])
         uses = [fits, s.vector("v.fcvtzs", size, [source]), vector_constant(s, size, [least] * type.lanes)]

@@ -12,21 +12,19 @@ from asmx.backends.c.file import render
 from asmx.diagnostics import AsmxError, Diagnostic
 from asmx.ir.portable.model import Module
 
-_FLAGS: Final = {"executable": [], "obj": ["-r", "-fPIC"], "shared": ["-shared", "-fPIC"]}
+_FLAGS: Final = {"exe": [], "obj": ["-r", "-fPIC"], "shared": ["-shared", "-fPIC"]}
 _MAX_LINES: Final = 20
 
 
-def build(modules: Sequence[Module], kind: str = "executable", arguments: Sequence[str] = ()) -> bytes:
-    """`kind` is "executable", "obj" or "shared". `arguments` go to the compiler: objects, -L, -l, -g."""
-    libraries = [f"-l{name}" for module in modules for name in [*module.libraries, "m"] if kind != "obj"]
+def build(module: Module, kind: str = "exe", arguments: Sequence[str] = ()) -> bytes:
+    """`kind` is "exe", "obj" or "shared". `arguments` go to the compiler: objects, -L, -l, -g."""
+    libraries = [f"-l{name}" for name in [*module.libraries, "m"] if kind != "obj"]
     with tempfile.TemporaryDirectory(prefix="asmx-") as directory:
-        sources = [Path(directory, f"program{index}.c") for index in range(len(modules))]
-        for source, module in zip(sources, modules, strict=True):
-            source.write_text(render(module), encoding="utf-8")
-        output = Path(directory, "output")
+        source, output = Path(directory, "program.c"), Path(directory, "output")
+        source.write_text(render(module), encoding="utf-8")
         # The map keeps the name of the temporary folder out of the result.
         options = ["-O2", f"-ffile-prefix-map={directory}=.", *_FLAGS[kind], "-o", str(output)]
-        _compile([*options, *map(str, sources), *arguments, *libraries])
+        _compile([*options, str(source), *arguments, *libraries])
         return output.read_bytes()
 
 

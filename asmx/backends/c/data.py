@@ -6,7 +6,7 @@ from typing import Final
 
 from asmx.backends.c.spelling import link_name, string
 from asmx.backends.c.unit import Unit
-from asmx.ir.portable.model import Alias, Data, Relocation, Symbol
+from asmx.ir.portable.model import Data, Relocation, Symbol, runs_between
 from asmx.ir.portable.types import I8, INTEGERS
 
 _BYTES_PER_LINE: Final = 48
@@ -20,7 +20,9 @@ class DataPrinter:
         self.declarations: list[str] = []
         self.definitions: list[str] = []
         self.fixes: list[str] = []
-        self._pointed_at = {_root(place.target) for data in unit.module.data for place in data.relocations}
+        self._pointed_at = {
+            place.target.origin()[0] for data in unit.module.data for place in data.relocations
+        }
         for data in unit.module.data:
             self._add(data)
 
@@ -28,14 +30,11 @@ class DataPrinter:
         unit = self.unit
         name = unit.names.own[data]
         absolute = [relocation for relocation in data.relocations if relocation.base is None]
-        absolute.sort(key=lambda relocation: relocation.offset)
         for relocation in data.relocations:
             if relocation.base is not None:
                 macro = unit.prelude.memory(INTEGERS[relocation.size * 8])
-                target, base = (
-                    self._address(relocation.target, relocation.addend),
-                    self._address(relocation.base, 0),
-                )
+                target = self._address(relocation.target, relocation.addend)
+                base = self._address(relocation.base, 0)
                 self.fixes.append(
                     f"{macro}({unit.address(data)} + {relocation.offset}) = {target} - ({base});"
                 )
@@ -82,16 +81,13 @@ class DataPrinter:
         byte = self.unit.prelude.type(I8)
         members: list[str] = []
         values: list[str] = []
-        at = start
-        for relocation in [*relocations, None]:
-            stop = end if relocation is None else relocation.offset
+        for at, stop, relocation in runs_between(relocations, start, end):
             if stop > at or not relocations:
                 members.append(f"  {byte} at_{at}[{stop - at}];")
                 values.append(_bytes(data.contents[at:stop]))
             if relocation is not None:
                 members.append(f"  u64 at_{stop};")
                 values.append(self._address(relocation.target, relocation.addend))
-                at = stop + relocation.size
         declarator, initialiser = f"{byte} {name}[{max(end - start, 1)}]", values[0]
         if relocations:
             self.declarations += [f"struct __attribute__((__packed__)) {name} {{", *members, "};"]
@@ -103,8 +99,8 @@ class DataPrinter:
         self.definitions.append(f"{declaration} ={separator}{initialiser};")
 
     def _address(self, symbol: Symbol, offset: int) -> str:
-        offset += symbol.offset if isinstance(symbol, Alias) else 0
-        address = f"(u64)&{self.unit.name(_root(symbol))}"
+        origin, start = symbol.origin()
+        address, offset = f"(u64)&{self.unit.name(origin)}", start + offset
         return f"{address} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else address
 
 
@@ -114,10 +110,6 @@ def export(unit: Unit, symbol: Symbol, definition: str) -> str:
     attributes = f'__alias__("{definition}")' + ", __weak__" * symbol.weak
     declarator = f"__typeof__({definition}) {name}{link_name(symbol, name)}"
     return f"extern {_storage(symbol)}{declarator} __attribute__(({attributes}));"
-
-
-def _root(symbol: Symbol) -> Symbol:
-    return symbol.target if isinstance(symbol, Alias) else symbol
 
 
 def _storage(symbol: Symbol) -> str:

@@ -3,7 +3,6 @@
 Integers are held unsigned. An expression of 8 or 16 bits may have C's type `int`, but is always in range.
 """
 
-import struct
 from typing import Final
 
 from asmx.backends.c.schedule import Schedule
@@ -12,7 +11,7 @@ from asmx.backends.c.variables import Locals
 from asmx.ir.portable import ops
 from asmx.ir.portable.bits import possible_ones, uniform
 from asmx.ir.portable.model import Value
-from asmx.ir.portable.types import I1, I32, I64, Type, integer_like, signed, unpack
+from asmx.ir.portable.types import I1, I32, I64, Type, float_of, integer_like, signed, unpack
 
 # How loosely an expression binds. Those that -Wparentheses wants apart are alike.
 ATOM: Final = 0
@@ -92,7 +91,7 @@ class Expressions:
             lanes = [self._constant(type.lane, lane).text for lane in unpack(type, bits)] if bits else ["0"]
             return Text(f"(({self.prelude.type(type)}){{{', '.join(lanes)}}})", ATOM)
         if type.is_float:
-            number = struct.unpack(">f" if type.bits == 32 else ">d", bits.to_bytes(type.size))[0]
+            number = float_of(type, bits)
             if number - number != 0:
                 return Text(
                     f"{self.prelude.helper(ops.BITCAST, type, [integer_like(type)])}({bits:#x})", ATOM

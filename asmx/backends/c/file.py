@@ -9,7 +9,7 @@ from asmx.backends.c.spelling import comment, link_name
 from asmx.backends.c.statements import Statements
 from asmx.backends.c.structure import Structure
 from asmx.backends.c.unit import Unit
-from asmx.backends.hosts import LIBRARY_NAMES, is_too_deep_to_optimize
+from asmx.backends.hosts import exports_library_names, is_too_deep_to_optimize
 from asmx.diagnostics import printable
 from asmx.ir.portable.compounds import expand_compounds
 from asmx.ir.portable.halves import halve_vectors
@@ -27,7 +27,7 @@ def render(module: Module) -> str:
             halve_vectors(function)
         expand_compounds(function, has_helper)
     unit = Unit(module)
-    hide_library = any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols())
+    hide_library = exports_library_names(module)
     data = DataPrinter(unit)
     functions = [_definition(unit, function, hide_library) for function in unit.module.functions]
     unit.current = None
@@ -97,7 +97,7 @@ def _entries(unit: Unit, fixes: list[str]) -> list[str]:
     module = unit.module
     lines: list[str] = []
     for symbol in unit.names.public:
-        function = symbol.target if isinstance(symbol, Alias) else symbol
+        function = symbol.origin()[0]
         if isinstance(function, Function):
             lines += (
                 _main(unit, function)

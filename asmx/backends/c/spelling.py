@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from asmx.backends.hosts import LIBRARY_NAMES
-from asmx.ir.portable.model import Import, Module, Symbol
+from asmx.ir.portable.model import Module, Symbol
 from asmx.ir.portable.naming import Namer
 
 _KEYWORDS: Final = """
@@ -64,7 +64,7 @@ class Names:
         self.public: dict[Symbol, str] = {}
         self.own: dict[Symbol, str] = {}
         symbols = module.symbols()
-        linked = [symbol for symbol in symbols if symbol.exported or isinstance(symbol, Import)]
+        linked = [symbol for symbol in symbols if symbol.is_linked()]
         self.namer.taken = {symbol.name for symbol in linked}
         functions: set[Symbol] = set(module.functions)
         for symbol in linked:

@@ -1,15 +1,20 @@
 """The statements of a block, and the copies that stand for phis on its edges."""
 
+from typing import Final
+
 from asmx.backends.c.expressions import OPERATORS, UNARY, Expressions
 from asmx.backends.c.schedule import Schedule
 from asmx.backends.c.spelling import comment, identifier
 from asmx.backends.c.unit import Unit
 from asmx.backends.c.variables import Locals
+from asmx.backends.moves import sequence
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Block, Function, Value, slot_alignment
 from asmx.ir.portable.naming import Namer, SourceLines
 from asmx.ir.portable.system import SYSCALL_ARGS
 from asmx.ir.portable.types import I1, I8
+
+_SPARE: Final = "asmx_old"
 
 
 class Statements:
@@ -169,25 +174,16 @@ class Statements:
         if not target.phis:
             return []
         edge = self._edge_numbers[source.id, target.id]
-        waiting = {
+        sources = {
             self.locals.name(phi): self.expressions.use(phi.args[edge]).assigned for phi in target.phis
         }
-        waiting = {name: text for name, text in waiting.items() if name != text}
-        readers: dict[str, int] = {}
-        for text in waiting.values():
-            readers[text] = readers.get(text, 0) + 1
         lines: list[str] = []
-        for name in list(waiting):
-            while name in waiting and not readers.get(name):
-                text = waiting.pop(name)
-                lines.append(f"{name} = {text};")
-                readers[text] -= 1
-                name = text
-        while waiting:
-            first = name = next(iter(waiting))
-            steps: list[str] = []
-            while (text := waiting.pop(name)) != first:
-                steps.append(f"{name} = {text};")
-                name = text
-            lines.append(f"{{ __auto_type asmx_old = {first}; {' '.join(steps)} {name} = asmx_old; }}")
+        in_cycle = False
+        for name, text in sequence({name: text for name, text in sources.items() if name != text}, _SPARE):
+            if in_cycle:
+                in_cycle = text != _SPARE
+                lines[-1] += f" {name} = {text};" + ("" if in_cycle else " }")
+            else:
+                in_cycle = name == _SPARE
+                lines.append(f"{{ __auto_type {name} = {text};" if in_cycle else f"{name} = {text};")
         return lines

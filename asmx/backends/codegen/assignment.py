@@ -6,11 +6,12 @@ from typing import Final
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.allocator import IN_MEMORY, Allocation
 from asmx.backends.codegen.machine import FIRST_VECTOR, FIRST_VIRTUAL, Instruction, Place, Routine
-from asmx.backends.codegen.moves import SPARE, sequence
+from asmx.backends.moves import sequence
 from asmx.ir.arithmetic import align_up
 
 # A location is a physical register, or this plus an offset among the spills.
 _FIRST_IN_MEMORY: Final = 128
+_SPARE: Final = -1
 
 
 def assign_registers(routine: Routine) -> None:
@@ -153,15 +154,15 @@ class _Assignment:
         # A move from memory to memory needs the scratch register, so a cycle cannot have it.
         through_memory = any(min(move) >= _FIRST_IN_MEMORY for move in sources.items())
         spare = 0
-        for destination, source in sequence(sources):
-            if destination == SPARE:
+        for destination, source in sequence(sources, _SPARE):
+            if destination == _SPARE:
                 # The source is in a cycle, so it is a destination too.
                 spare = (target.vector if source in vectors else target.general).scratch
                 if through_memory:
                     spare = self.spare = self.spare or self._new_home(16)
                 self._move(spare, source, source in vectors)
             else:
-                self._move(destination, spare if source == SPARE else source, destination in vectors)
+                self._move(destination, spare if source == _SPARE else source, destination in vectors)
 
     def _move(self, destination: int, source: int, is_vector: bool) -> None:
         """`is_vector` matters only if both are in memory."""

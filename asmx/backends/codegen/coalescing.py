@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from asmx.backends.codegen.liveness import Liveness
 from asmx.backends.codegen.machine import FIRST_VIRTUAL, Routine
+from asmx.ir.portable.graph import find_root
 
 
 def coalesce(routine: Routine, liveness: Liveness) -> tuple[list[int], dict[int, list[int]]]:
@@ -16,7 +17,7 @@ def coalesce(routine: Routine, liveness: Liveness) -> tuple[list[int], dict[int,
     remaining: list[tuple[int, int]] = []
     liveness.copies.sort(key=lambda copy: -copy[0])
     for _, first, second in liveness.copies:
-        first, second = _find(roots, first), _find(roots, second)
+        first, second = find_root(roots, first), find_root(roots, second)
         if first == second or routine.is_vector[first] != routine.is_vector[second]:
             continue
         if len(liveness.ranges[first]) < len(liveness.ranges[second]):
@@ -29,19 +30,12 @@ def coalesce(routine: Routine, liveness: Liveness) -> tuple[list[int], dict[int,
             roots[second] = first
             _absorb(liveness, first, second)
     for register in range(FIRST_VIRTUAL, len(roots)):
-        roots[register] = _find(roots, register)
+        roots[register] = find_root(roots, register)
     partners: dict[int, list[int]] = {}
     for first, second in remaining:
         partners.setdefault(roots[first], []).append(roots[second])
         partners.setdefault(roots[second], []).append(roots[first])
     return roots, partners
-
-
-def _find(roots: list[int], register: int) -> int:
-    while roots[register] != register:
-        roots[register] = roots[roots[register]]
-        register = roots[register]
-    return register
 
 
 def _overlap(many: list[int], few: list[int]) -> bool:

@@ -33,7 +33,7 @@ _LEAST_WIDTH: Final = (
 
 
 def expand(function: Function) -> None:
-    if any(_needs_expansion(value) for block in function.blocks for value in block.instructions):
+    if any(_needs_expansion(value) for value in function.instructions()):
         _Expander(function).run()
 
 

@@ -4,6 +4,7 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Block, Routine
+from asmx.ir.portable.graph import find_root
 
 _MAX_REPEATED_TEST: Final = 4
 
@@ -37,21 +38,13 @@ def order_blocks(routine: Routine) -> None:
 
 
 def _without_empty_blocks(blocks: list[Block]) -> list[Block]:
-    stands_for = blocks.copy()
+    heirs = list(range(len(blocks)))
     for block in blocks[1:]:
         if not block.code:
-            last = _follow(stands_for, block.successors[0])
-            last.aligned |= block.aligned
-            # An empty endless loop keeps one block.
-            stands_for[block.id] = last
-    kept = [block for block in blocks if stands_for[block.id] is block]
+            # An empty endless loop is its own heir, and so keeps one block.
+            heirs[block.id] = find_root(heirs, block.successors[0].id)
+            blocks[heirs[block.id]].aligned |= block.aligned
+    kept = [block for block in blocks if heirs[block.id] == block.id]
     for block in kept:
-        block.successors = [_follow(stands_for, successor) for successor in block.successors]
+        block.successors = [blocks[find_root(heirs, successor.id)] for successor in block.successors]
     return kept
-
-
-def _follow(stands_for: list[Block], block: Block) -> Block:
-    while stands_for[block.id] is not block:
-        stands_for[block.id] = stands_for[stands_for[block.id].id]
-        block = stands_for[block.id]
-    return block

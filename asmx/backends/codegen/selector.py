@@ -39,6 +39,11 @@ def works_on_vector_registers(value: Value) -> bool:
     )
 
 
+def width_of(value: Value) -> int:
+    """The size of the register that arithmetic on an integer uses."""
+    return max(4, value.type.size)
+
+
 def is_zero_extended(value: Value) -> bool:
     """Whether the register has zeros above the value. Otherwise those bits are anything."""
     op = value.op
@@ -76,7 +81,7 @@ class Selector:
         self._edge_indices: dict[int, dict[int, int]] = {}
 
     def select(self, value: Value) -> None:
-        """Emits the code for arithmetic, a conversion, a load, a store, an atomic or a fence."""
+        """Emits the code for arithmetic, a conversion, a store, an atomic or a fence."""
         raise NotImplementedError
 
     def branch(self, condition: Value) -> None:
@@ -207,6 +212,9 @@ class Selector:
             self._current = value
             if op.kind == ops.TERMINATOR:
                 self._terminate(value, block, made)
+            elif op is ops.LOAD:
+                uses: list[int] = []
+                self.load(value.type, self.use(value), self.place(value.args[0], value.type.size, uses), uses)
             elif op is ops.CALL:
                 self._call(value)
             elif op is ops.SYSCALL:

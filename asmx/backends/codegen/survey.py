@@ -3,6 +3,7 @@
 from typing import Final
 
 from asmx.ir.portable import ops
+from asmx.ir.portable.bits import split_offset
 from asmx.ir.portable.dominators import Dominators
 from asmx.ir.portable.model import Function, Value
 from asmx.ir.portable.types import I64, signed
@@ -10,18 +11,8 @@ from asmx.ir.portable.types import I64, signed
 _MAX_STORES_PASSED: Final = 24
 
 
-def constant_of(value: Value) -> int:
-    return signed(value.number, value.type.bits)
-
-
 def signed_64(number: int) -> int:
     return signed(number & I64.mask, 64)
-
-
-def split_offset(address: Value) -> tuple[Value, int]:
-    if address.op is ops.ADD and address.args[1].op is ops.CONST:
-        return address.args[0], constant_of(address.args[1])
-    return address, 0
 
 
 class Survey:

@@ -4,14 +4,25 @@ from typing import Any
 
 from llvmlite import ir
 
-from asmx.backends.hosts import LIBRARY_NAMES, X86_FEATURES, is_too_deep_to_optimize
+from asmx.backends.hosts import X86_FEATURES, exports_library_names, is_too_deep_to_optimize
 from asmx.backends.llvm.arithmetic import has_intrinsic
 from asmx.backends.llvm.extensions import GlobalAlias
 from asmx.backends.llvm.functions import Body
 from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, INT, TYPES, Unit
+from asmx.backends.sections import function_arrays
 from asmx.ir.portable import wide_division
 from asmx.ir.portable.compounds import expand_compounds
-from asmx.ir.portable.model import Alias, C, Data, Function, Module, Relocation, Signature, Symbol
+from asmx.ir.portable.model import (
+    Alias,
+    C,
+    Data,
+    Function,
+    Module,
+    Relocation,
+    Signature,
+    Symbol,
+    runs_between,
+)
 
 
 def render(module: Module, machine: str = "x86_64") -> str:
@@ -24,16 +35,10 @@ def render(module: Module, machine: str = "x86_64") -> str:
 def render_for_object(module: Module, machine: str) -> str:
     """llvmlite would put `llvm.global_ctors` in the obsolete `.ctors`, so this fills the arrays itself."""
     unit = _build(module, machine)
-    arrays = [
-        _pointer_table(
-            unit, unit.private_name(section), section, [unit.globals[f] for f in functions], "internal"
-        )
-        for section, functions in [
-            (".init_array", module.constructors),
-            (".fini_array", module.destructors[::-1]),
-        ]
-        if functions
-    ]
+    arrays = []
+    for kind, functions in function_arrays(module):
+        targets = [unit.globals[function] for function in functions]
+        arrays.append(_pointer_table(unit, unit.private_name(kind.name), kind.name, targets, "internal"))
     if arrays:
         _pointer_table(unit, "llvm.compiler.used", "llvm.metadata", arrays, "appending")
     return str(unit.llvm)
@@ -78,10 +83,9 @@ def _declare_imports(unit: Unit) -> None:
     """A function is declared as it is first called."""
     signatures: dict[Symbol | None, Signature] = {}
     for function in unit.module.functions:
-        for block in function.blocks:
-            for value in block.instructions:
-                if value.signature is not None:
-                    signatures.setdefault(value.args[0].symbol, value.signature)
+        for value in function.instructions():
+            if value.signature is not None:
+                signatures.setdefault(value.args[0].symbol, value.signature)
     for symbol in unit.module.imports.values():
         if symbol in signatures:
             made = unit.declare(unit.name(symbol), signatures[symbol], [])
@@ -97,7 +101,7 @@ def _declare_functions(unit: Unit) -> None:
     if unit.machine == "x86_64":
         features = ",".join([f"+{name}" for name in X86_FEATURES[module.x86_level] or ["cx16"]])
         attributes += [f'"target-features"="{features}"', '"tune-cpu"="generic"']
-    if any(symbol.exported and symbol.name in LIBRARY_NAMES for symbol in module.symbols()):
+    if exports_library_names(module):
         attributes.append('"no-builtins"')
     for function in module.functions:
         extra = ["cold", "noreturn"] if function is unit.hosted.trap else []
@@ -111,12 +115,9 @@ def _declare_functions(unit: Unit) -> None:
 def _layout(data: Data) -> list[bytes | int | Relocation]:
     """Its bytes, counts of zeros and relocations, in order."""
     parts: list[bytes | int | Relocation] = []
-    at = 0
-    for relocation in [*sorted(data.relocations, key=lambda relocation: relocation.offset), None]:
-        end = data.size if relocation is None else relocation.offset
+    for at, end, relocation in runs_between(data.relocations, 0, data.size):
         contents = data.contents[at:end].rstrip(b"\0")
         parts += [part for part in (contents, end - at - len(contents), relocation) if part]
-        at = end + (relocation.size if relocation else 0)
     return parts or [1]
 
 

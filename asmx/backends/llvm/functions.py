@@ -8,9 +8,10 @@ from asmx.backends.llvm.arithmetic import RULES, Arithmetic
 from asmx.backends.llvm.extensions import FunctionAttributes, Volatile
 from asmx.backends.llvm.unit import BYTE, BYTE_POINTER, POINTERS, TYPES, WORD, Unit
 from asmx.ir.portable import ops
+from asmx.ir.portable.bits import constant_of, split_offset
 from asmx.ir.portable.model import Block, Function, Value, slot_alignment
 from asmx.ir.portable.system import SYSCALL_ARGS
-from asmx.ir.portable.types import I8, I64, Type, signed
+from asmx.ir.portable.types import I8, I64, Type
 
 _COLD_WEIGHTS: Final = [1, 2000]
 _VA_LIST_WORDS: Final = 4
@@ -89,7 +90,7 @@ class Body:
             made = builder.bitcast(self.slots[address.id], POINTERS[type])
         elif not _is_offset(address):
             made = builder.inttoptr(self._use(address), POINTERS[type])
-        elif (offset := signed(address.args[1].number, 64)) % type.size == 0:
+        elif (offset := constant_of(address.args[1])) % type.size == 0:
             index = self.unit.constant(I64, offset // type.size & I64.mask)
             made = builder.gep(self._pointer(address.args[0], type), [index])
         else:
@@ -114,10 +115,8 @@ class Body:
             return self._trap(value)
         if op is ops.SYSCALL:
             assert self.unit.hosted.syscall is not None
-            padding = [WORD(0)] * (SYSCALL_ARGS - len(args))
-            return builder.call(
-                self.unit.globals[self.unit.hosted.syscall], [self._use(a) for a in args] + padding
-            )
+            words = [self._use(arg) for arg in args] + [WORD(0)] * (SYSCALL_ARGS - len(args))
+            return builder.call(self.unit.globals[self.unit.hosted.syscall], words)
         if op is ops.FENCE:
             return builder.fence("seq_cst" if value.number == ops.FULL_FENCE else "acq_rel")
         return self._stack_arguments() if op is ops.STACK_ARGUMENTS else self._atomic(value)
@@ -216,8 +215,9 @@ class Body:
 
 
 def _is_offset(address: Value) -> bool:
-    base = address.args[0] if address.op is ops.ADD and address.args[1].op is ops.CONST else None
-    return base is not None and not (base.op is ops.ADD and base.args[1].op is ops.CONST)
+    """Of a chain of sums only the first counts, which bounds the recursion."""
+    base = split_offset(address)[0]
+    return base is not address and split_offset(base)[0] is base
 
 
 def _used_as_integers(function: Function) -> list[bool]:

@@ -21,7 +21,7 @@ from asmx.ir.portable.model import Module
 
 
 def run(
-    modules: Sequence[Module],
+    module: Module,
     argv: Sequence[str],
     inputs: Sequence[Input] = (),
     libraries: Sequence[str] = (),
@@ -29,12 +29,12 @@ def run(
 ) -> NoReturn:
     """Gives this process over to the program, and ends as it does. Only the main thread may call it."""
     machine = os.uname().machine
-    objects = [read_object(module.name, compile_object(module, machine)) for module in modules]
-    names = [*libraries, *[name for module in modules for name in module.libraries], "c"]
+    compiled = read_object(module.name, compile_object(module, machine))
+    names = [*libraries, *module.libraries, "c"]
     options = LinkOptions(
         machine, shared=True, libraries=names, optional_libraries=["m"], directories=directories
     )
-    descriptor = memory_file(link([*objects, *inputs], options))
+    descriptor = memory_file(link([compiled, *inputs], options))
     libc = ctypes.CDLL(None)
     words = (ctypes.c_char_p * (len(argv) + 1))(*map(os.fsencode, argv))
     _undo_python(libc, os.fsencode(argv[0]))

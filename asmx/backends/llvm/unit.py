@@ -1,6 +1,5 @@
 """What the functions of one LLVM module share: types, constants and globals."""
 
-import struct
 from typing import Any, Final
 
 from llvmlite import ir
@@ -8,16 +7,17 @@ from llvmlite import ir
 from asmx.backends.hosts import LIBRARY_NAMES
 from asmx.backends.llvm.extensions import FunctionAttributes
 from asmx.diagnostics import printable
-from asmx.ir.portable.model import INTERNAL, WIN64, Alias, Import, Module, Signature, Symbol
+from asmx.ir.portable.model import INTERNAL, WIN64, Module, Signature, Symbol
 from asmx.ir.portable.naming import Namer
 from asmx.ir.portable.system import Hosted
-from asmx.ir.portable.types import F32, F64, I64, INTEGERS, Type, integer_like, signed, unpack
+from asmx.ir.portable.types import F32, F64, I64, INTEGERS, Type, float_of, integer_like, signed, unpack
 
 TRIPLES: Final = {"x86_64": "x86_64-pc-linux-gnu", "aarch64": "aarch64-unknown-linux-gnu"}
 BYTE: Final = ir.IntType(8)
 INT: Final = ir.IntType(32)
 WORD: Final = ir.IntType(64)
 BYTE_POINTER: Final = BYTE.as_pointer()
+_VOID: Final = ir.VoidType()
 
 _LANES: Final = {F32: ir.FloatType(), F64: ir.DoubleType()} | {
     t: ir.IntType(bits) for bits, t in INTEGERS.items()
@@ -39,13 +39,13 @@ class Unit:
         self.llvm.triple = TRIPLES[machine]
         self.globals: dict[Symbol, Any] = {}
         self._namer = Namer(".")
-        self._namer.taken = {symbol.name for symbol in self.module.symbols() if _is_linked(symbol)}
+        self._namer.taken = {symbol.name for symbol in self.module.symbols() if symbol.is_linked()}
         self._constants: dict[tuple[Type, int], Any] = {}
         self._addresses: dict[tuple[Symbol, int], Any] = {}
         self._function_types: dict[tuple[object, ...], Any] = {}
 
     def name(self, symbol: Symbol) -> str:
-        if _is_linked(symbol):
+        if symbol.is_linked():
             # LLVM keeps names that begin with `llvm.` for itself, and drops a leading \1.
             return "\1" + symbol.name if symbol.name.startswith(("llvm.", "\1")) else symbol.name
         return self.private_name(symbol.name)
@@ -71,7 +71,7 @@ class Unit:
             )
         if not type.is_float:
             return TYPES[type](signed(bits, type.bits) if type.bits > 1 else bits)
-        number = struct.unpack(">f" if type is F32 else ">d", bits.to_bytes(type.size))[0]
+        number = float_of(type, bits)
         # Python would not keep every bit of a NaN.
         return (
             TYPES[type](number)
@@ -81,9 +81,8 @@ class Unit:
 
     def pointer(self, symbol: Symbol, offset: int) -> Any:
         """A constant i8*."""
-        if isinstance(symbol, Alias):
-            offset += symbol.offset
-            symbol = symbol.target
+        symbol, start = symbol.origin()
+        offset += start
         made = self._addresses.get((symbol, offset))
         if made is None:
             made = self.globals[symbol].bitcast(BYTE_POINTER)
@@ -102,13 +101,7 @@ class Unit:
         key = signature.key()
         if key not in self._function_types:
             results = [TYPES[type] for type in self.result_types(signature)]
-            result = (
-                ir.LiteralStructType(results)
-                if len(results) > 1
-                else results[0]
-                if results
-                else ir.VoidType()
-            )
+            result = results[0] if len(results) == 1 else ir.LiteralStructType(results) if results else _VOID
             parameters = [TYPES[type] for type in signature.parameters]
             self._function_types[key] = ir.FunctionType(result, parameters, signature.variadic)
         return self._function_types[key]
@@ -128,7 +121,3 @@ class Unit:
         return self.llvm.globals.get(name) or ir.Function(
             self.llvm, ir.FunctionType(result, parameters), name
         )
-
-
-def _is_linked(symbol: Symbol) -> bool:
-    return symbol.exported or isinstance(symbol, Import)

@@ -4,6 +4,7 @@ from typing import Final
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Value
+from asmx.ir.portable.types import signed
 
 _DEPTH: Final = 3
 
@@ -17,6 +18,18 @@ def uniform(value: Value) -> int:
         return value.number
     lane = value.number & type.mask
     return lane if value.number == lane * (type.ones // type.mask) else -1
+
+
+def constant_of(value: Value) -> int:
+    """The signed number of a scalar constant."""
+    return signed(value.number, value.type.bits)
+
+
+def split_offset(address: Value) -> tuple[Value, int]:
+    """A value as another plus a constant, or else as itself plus 0."""
+    if address.op is ops.ADD and address.args[1].op is ops.CONST:
+        return address.args[0], constant_of(address.args[1])
+    return address, 0
 
 
 def possible_ones(value: Value, depth: int = _DEPTH) -> int:

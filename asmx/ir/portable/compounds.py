@@ -12,7 +12,7 @@ from asmx.ir.portable.types import I8, I16, Type, vector
 
 
 def expand_compounds(function: Function, keep: Callable[[Value], bool] = lambda _: False) -> None:
-    if any(value.op in _PLAIN for block in function.blocks for value in block.instructions):
+    if any(value.op in _PLAIN for value in function.instructions()):
         _Expander(function, keep).run()
 
 

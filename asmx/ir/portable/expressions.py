@@ -6,7 +6,7 @@ from asmx.ir.portable import ops
 from asmx.ir.portable.model import Block, Function, Symbol, Value
 from asmx.ir.portable.ops import Op
 from asmx.ir.portable.simplify import simplify
-from asmx.ir.portable.types import I32, Type, pack, truth_of, vector
+from asmx.ir.portable.types import I32, Type, bits_of, pack, truth_of, vector
 from asmx.ir.sources import NOWHERE
 
 
@@ -50,9 +50,7 @@ class Expressions:
         return self.function.constant(type, pack(type, lanes))
 
     def const_float(self, type: Type, number: float) -> Value:
-        import struct
-
-        return self.const(type, int.from_bytes(struct.pack(">f" if type.lane_bits == 32 else ">d", number)))
+        return self.const(type, bits_of(type, number))
 
     def address(self, symbol: Symbol, offset: int = 0) -> Value:
         return self.function.address(symbol, offset)

@@ -15,6 +15,14 @@ def resolve(value: Value) -> Value:
     return last
 
 
+def find_root(parents: list[int], member: int) -> int:
+    """In a forest of disjoint sets, whose paths it shortens."""
+    while parents[member] != member:
+        parents[member] = parents[parents[member]]
+        member = parents[member]
+    return member
+
+
 def resolve_args(value: Value) -> None:
     args = value.args
     for index in range(len(args)):

@@ -24,9 +24,7 @@ def _split_signature(signature: Signature) -> Signature:
 
 
 def halve_vectors(function: Function) -> None:
-    signatures = [
-        value.signature for block in function.blocks for value in block.instructions if value.signature
-    ]
+    signatures = [value.signature for value in function.instructions() if value.signature]
     passed = [type for each in [function.signature, *signatures] for type in each.parameters + each.results]
     if any(map(_is_wide, passed)) or uses_vectors(function, 256):
         _Halver(function).run()

@@ -3,6 +3,7 @@
 from typing import Final
 
 from asmx.ir.portable.dominators import Dominators
+from asmx.ir.portable.graph import find_root
 from asmx.ir.portable.model import Function
 
 NO_LOOP: Final = -1
@@ -16,15 +17,15 @@ class Loops:
         self.innermost = [NO_LOOP] * count
         self.outer = [NO_LOOP] * count
         # Inner loops are found first, and then stand for all their blocks.
-        self._representative = list(range(count))
+        representatives = list(range(count))
         for header in reversed(function.blocks):
             work = [source.id for source in header.predecessors if dominators.dominates(header, source)]
             if work:
                 self.innermost[header.id] = header.id
             while work:
-                member = self._find(work.pop())
+                member = find_root(representatives, work.pop())
                 if member != header.id:
-                    self._representative[member] = header.id
+                    representatives[member] = header.id
                     (self.outer if self.innermost[member] == member else self.innermost)[member] = header.id
                     work += [source.id for source in function.blocks[member].predecessors]
         self._depths = [0] * count
@@ -34,10 +35,3 @@ class Loops:
     def depth(self, block: int) -> int:
         """How many loops hold a block or a loop."""
         return 0 if block == NO_LOOP else self._depths[block]
-
-    def _find(self, block: int) -> int:
-        chain = self._representative
-        while chain[block] != block:
-            chain[block] = chain[chain[block]]
-            block = chain[block]
-        return block

@@ -53,9 +53,20 @@ class Symbol:
         self.thread_local = False
         self.position = NOWHERE
 
+    def is_linked(self) -> bool:
+        """Whether the linker knows it by its name."""
+        return self.exported
+
+    def origin(self) -> "tuple[Symbol, int]":
+        """What an alias names, and the offset in that."""
+        return self, 0
+
 
 class Import(Symbol):
     """A function or data that another file or a library defines. A missing weak one has the address 0."""
+
+    def is_linked(self) -> bool:
+        return True
 
 
 class Relocation:
@@ -88,6 +99,18 @@ class Data(Symbol):
         self.relocations: list[Relocation] = []
 
 
+def runs_between(
+    relocations: list[Relocation], start: int, end: int
+) -> list[tuple[int, int, Relocation | None]]:
+    """Cuts a span of data into the start and end of plain bytes, each with the relocation that follows."""
+    runs: list[tuple[int, int, Relocation | None]] = []
+    for relocation in sorted(relocations, key=lambda relocation: relocation.offset):
+        runs.append((start, relocation.offset, relocation))
+        start = relocation.offset + relocation.size
+    runs.append((start, end, None))
+    return runs
+
+
 class Alias(Symbol):
     """A name for `size` bytes at an offset into data, or for a function (with offset 0)."""
 
@@ -97,6 +120,9 @@ class Alias(Symbol):
         self.offset = offset
         self.size = size
         self.thread_local = target.thread_local
+
+    def origin(self) -> tuple[Symbol, int]:
+        return self.target, self.offset
 
 
 _NO_NUMBERS: Final[list[int]] = []
@@ -172,6 +198,10 @@ class Function(Symbol):
         self.blocks.append(block)
         return block
 
+    def instructions(self) -> list[Value]:
+        """Those of all blocks, without the phis."""
+        return [value for block in self.blocks for value in block.instructions]
+
     def constant(self, type: Type, bits: int) -> Value:
         known = self._constants.get(type)
         if known is None:
@@ -235,12 +265,7 @@ class Module:
         return [*self.imports.values(), *sorted(defined, key=lambda symbol: not symbol.exported)]
 
     def used_ops(self) -> set[Op]:
-        return {
-            value.op
-            for function in self.functions
-            for block in function.blocks
-            for value in block.instructions
-        }
+        return {value.op for function in self.functions for value in function.instructions()}
 
 
 def slot_alignment(slot: Value) -> int:

@@ -34,9 +34,7 @@ class SourceLines:
 
     def __init__(self, sources: Sources, function: Function) -> None:
         self._sources = sources
-        self._positions = sorted(
-            {value.position for block in function.blocks for value in block.instructions}
-        )
+        self._positions = sorted({value.position for value in function.instructions()})
         self._start = self._end = NOWHERE
 
     def before(self, position: int) -> list[str]:

@@ -57,7 +57,7 @@ def _zero_extended(phis: list[Value]) -> set[Value]:
 
 def _only_truncated(function: Function, phis: list[Value]) -> set[Value]:
     narrow = set(phis)
-    values = [value for block in function.blocks for value in block.instructions if value.op is not ops.TRUNC]
+    values = [value for value in function.instructions() if value.op is not ops.TRUNC]
     while values:
         for arg in values.pop().args:
             if arg in narrow:

@@ -39,12 +39,7 @@ def optimize(module: Module, machine: str = "") -> None:
 
 def remove_dead_code(function: Function) -> None:
     live = [False] * function.value_count
-    work = [
-        value
-        for block in function.blocks
-        for value in block.instructions
-        if ops.has_effect(value.op, value.number)
-    ]
+    work = [value for value in function.instructions() if ops.has_effect(value.op, value.number)]
     for value in work:
         live[value.id] = True
     while work:

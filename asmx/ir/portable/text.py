@@ -1,13 +1,12 @@
 """The portable IR as text, for `--emit ir`."""
 
 import re
-import struct
 from typing import Final
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Block, Data, Function, Module, Signature, Symbol, Value
 from asmx.ir.portable.naming import Namer, SourceLines
-from asmx.ir.portable.types import VOID, Type, signed, unpack
+from asmx.ir.portable.types import VOID, Type, float_of, signed, unpack
 
 _NOT_PLAIN: Final = re.compile(r"[^\w.$]", re.ASCII)
 _BYTES_PER_LINE: Final = 32
@@ -37,8 +36,8 @@ def _lane(type: Type, bits: int) -> str:
     if not type.is_float:
         number = signed(bits, type.lane_bits) if type.lane_bits > 1 else bits
         return str(number) if abs(number) < 1 << 16 else hex(number)
-    number = struct.unpack(">f" if type.lane_bits == 32 else ">d", bits.to_bytes(type.lane_bits // 8))[0]
-    return repr(number) if number == number else f"nan({bits:#x})"
+    real = float_of(type, bits)
+    return repr(real) if real == real else f"nan({bits:#x})"
 
 
 def _label(block: Block) -> str:

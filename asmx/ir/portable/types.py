@@ -1,5 +1,6 @@
 """The types of values. Each exists once, so `is` compares them. An address is an `I64`."""
 
+import struct
 from typing import Final
 
 MAX_VECTOR_BITS: Final = 256
@@ -78,3 +79,14 @@ def pack(type: Type, lanes: list[int]) -> int:
 
 def unpack(type: Type, bits: int) -> list[int]:
     return [bits >> (lane * type.lane_bits) & type.mask for lane in range(type.lanes)]
+
+
+def float_of(type: Type, bits: int) -> float:
+    """The number in one lane. A NaN may lose bits."""
+    return float(
+        struct.unpack(">f" if type.lane_bits == 32 else ">d", bits.to_bytes(type.lane.size, "big"))[0]
+    )
+
+
+def bits_of(type: Type, number: float) -> int:
+    return int.from_bytes(struct.pack(">f" if type.lane_bits == 32 else ">d", number), "big")

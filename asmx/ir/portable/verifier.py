@@ -5,7 +5,7 @@ from typing import Final
 
 from asmx.ir.portable import ops
 from asmx.ir.portable.dominators import Dominators
-from asmx.ir.portable.model import INTERNAL, WIN64, Alias, Block, C, Data, Function, Module, Symbol, Value
+from asmx.ir.portable.model import INTERNAL, WIN64, Block, C, Data, Function, Module, Symbol, Value
 from asmx.ir.portable.types import F64, I1, I32, I64, VOID, Type, integer_like, truth_of, vector
 
 
@@ -137,7 +137,7 @@ def _require(condition: bool, fault: str) -> None:
 
 
 def _addressable(symbol: Symbol) -> bool:
-    return not _is_internal(symbol.target if isinstance(symbol, Alias) else symbol)
+    return not _is_internal(symbol.origin()[0])
 
 
 def _check_data(data: Data, symbols: set[Symbol]) -> None:

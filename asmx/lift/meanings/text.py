@@ -13,7 +13,7 @@ from asmx.lift.meanings.step import Meaning, Step
 _WORDS: Final = 0x01
 _SIGNED: Final = 0x02
 _MODE: Final = 0x0C
-_ANY, _RANGES, _EACH, _ORDERED = range(0, 0x10, 4)
+_RANGES, _EACH, _ORDERED = 0x04, 0x08, 0x0C  # with 0, any character of the pattern matches
 _NEGATED: Final = 0x10
 _ONLY_VALID: Final = 0x20
 _OTHER_OUTPUT: Final = 0x40  # the last index instead of the first; a mask of lanes instead of bits

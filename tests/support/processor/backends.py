@@ -5,7 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from asmx.backends import c
+from asmx.backends.llvm.native import compile_object
+from asmx.elf.writer import write_object
 from asmx.ir.portable import Module
+from tests.support.own_backend import own_object
 
 COMPILERS = {"x86_64": "gcc", "aarch64": "aarch64-linux-gnu-gcc"}
 
@@ -16,38 +20,20 @@ class Backend(NamedTuple):
 
 
 def _through_c(compiler: str, *options: str) -> Callable[[Module, Path], object]:
-    def write_object(module: Module, path: Path) -> None:
-        from asmx.backends import c
-
+    def compile_c(module: Module, path: Path) -> None:
         source = path.with_suffix(".c")
         source.write_text(c.render(module))
         subprocess.run([compiler, "-O2", *options, "-c", source, "-o", path], check=True)
 
-    return write_object
+    return compile_c
 
 
 def _through_llvm(machine: str) -> Callable[[Module, Path], object]:
-    def write_object(module: Module, path: Path) -> None:
-        from asmx.backends.llvm.native import compile_object
-
-        path.write_bytes(compile_object(module, machine))
-
-    return write_object
+    return lambda module, path: path.write_bytes(compile_object(module, machine))
 
 
-def _select_x86_64(module: Module, path: Path) -> None:
-    from asmx.backends.codegen.x86_64 import select
-    from asmx.backends.x86_64.assembler import assemble
-    from asmx.elf.writer import write_object
-
-    path.write_bytes(write_object(assemble(select(module)).object))
-
-
-def _select_aarch64(module: Module, path: Path) -> None:
-    from asmx.backends.aarch64 import compile_module
-    from asmx.elf.writer import write_object
-
-    path.write_bytes(write_object(compile_module(module)))
+def _by_ourselves(machine: str) -> Callable[[Module, Path], object]:
+    return lambda module, path: path.write_bytes(write_object(own_object(module, machine, optimized=False)))
 
 
 _STRICT = ("-Wall", "-Wextra", "-Werror")
@@ -60,6 +46,6 @@ BACKENDS = {
     "c-aarch64": Backend("aarch64", _through_c(COMPILERS["aarch64"], *_STRICT)),
     "llvm": Backend("x86_64", _through_llvm("x86_64")),
     "llvm-aarch64": Backend("aarch64", _through_llvm("aarch64")),
-    "own": Backend("x86_64", _select_x86_64),
-    "own-aarch64": Backend("aarch64", _select_aarch64),
+    "own": Backend("x86_64", _by_ourselves("x86_64")),
+    "own-aarch64": Backend("aarch64", _by_ourselves("aarch64")),
 }

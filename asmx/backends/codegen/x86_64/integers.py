@@ -5,7 +5,7 @@ from typing import Final
 
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Place
-from asmx.backends.codegen.selector import in_vector_register
+from asmx.backends.codegen.selector import in_vector_register, width_of
 from asmx.backends.codegen.x86_64 import target as x86
 from asmx.backends.codegen.x86_64.operands import ZERO_TEST, Operands, immediate, is_immediate
 from asmx.backends.codegen.x86_64.target import RAX, RCX, RDX
@@ -65,39 +65,35 @@ def _add_scaled(s: Operands, value: Value, base: Value, scaled: Value) -> bool:
 
 
 def _lea(s: Operands, value: Value, base: int, index: int, scale: int) -> None:
-    s.emit(m.PLAIN, "lea m d", _wide(value), [s.use(value)], [base, index]).place = Place(
+    s.emit(m.PLAIN, "lea m d", width_of(value), [s.use(value)], [base, index]).place = Place(
         m.REGISTER, 0, scale
     )
-
-
-def _wide(value: Value) -> int:
-    return max(4, value.type.size)
 
 
 def _multiply(s: Operands, value: Value) -> None:
     left, right = s.use(value.args[0]), value.args[1]
     if not is_immediate(right):
-        s.emit(m.COMMUTING, "imul? b d", _wide(value), [s.use(value)], [left, s.use(right)])
+        s.emit(m.COMMUTING, "imul? b d", width_of(value), [s.use(value)], [left, s.use(right)])
     elif right.number in (2, 3, 5, 9):
         _lea(s, value, left, left, right.number - 1)
     elif right.number.bit_count() == 1:
-        s.emit(m.TIED, "shl? i d", _wide(value), [s.use(value)], [left]).numbers = [
+        s.emit(m.TIED, "shl? i d", width_of(value), [s.use(value)], [left]).numbers = [
             right.number.bit_length() - 1
         ]
     elif immediate(right) == -1:
-        s.emit(m.TIED, "neg? d", _wide(value), [s.use(value)], [left])
+        s.emit(m.TIED, "neg? d", width_of(value), [s.use(value)], [left])
     else:
-        s.emit(m.PLAIN, "imul? i a d", _wide(value), [s.use(value)], [left]).numbers = [immediate(right)]
+        s.emit(m.PLAIN, "imul? i a d", width_of(value), [s.use(value)], [left]).numbers = [immediate(right)]
 
 
 def _shift(s: Operands, value: Value) -> None:
     name, source, count = _SHIFTS[value.op], s.use(value.args[0]), value.args[1]
     if count.op is ops.CONST:
-        s.emit(m.TIED, name + " i d", _wide(value), [s.use(value)], [source])
+        s.emit(m.TIED, name + " i d", width_of(value), [s.use(value)], [source])
         s.with_number(count.number % value.type.bits)
     else:
         s.copy([RCX], [s.use(count)])
-        s.emit(m.TIED, name + " b1 d", _wide(value), [s.use(value)], [source, RCX])
+        s.emit(m.TIED, name + " b1 d", width_of(value), [s.use(value)], [source, RCX])
 
 
 def _double_width(s: Operands, value: Value) -> None:
@@ -159,10 +155,12 @@ def _sign_extend(s: Operands, value: Value) -> None:
         s.emit(m.TIED, "neg? d", 8, [s.use(value)], [s.use(source)])
     elif s.can_fold_load(source):
         s.on_memory(
-            m.PLAIN, _SIGN_EXTENSIONS[size] + " m d", _wide(value), [s.use(value)], [], source.args[0]
+            m.PLAIN, _SIGN_EXTENSIONS[size] + " m d", width_of(value), [s.use(value)], [], source.args[0]
         )
     else:
-        s.emit(m.PLAIN, f"{_SIGN_EXTENSIONS[size]} a{size} d", _wide(value), [s.use(value)], [s.use(source)])
+        s.emit(
+            m.PLAIN, f"{_SIGN_EXTENSIONS[size]} a{size} d", width_of(value), [s.use(value)], [s.use(source)]
+        )
 
 
 def _lowest_bit(s: Operands, value: Value) -> None:
@@ -172,12 +170,7 @@ def _lowest_bit(s: Operands, value: Value) -> None:
 def _select(s: Operands, value: Value) -> None:
     uses = [s.use(value.args[2]), s.use(value.args[1])]
     condition = s.test(value.args[0])
-    s.emit(m.TIED, "cmov~ b d", _wide(value), [s.use(value)], uses).numbers = [condition]
-
-
-def _load(s: Operands, value: Value) -> None:
-    uses: list[int] = []
-    s.load(value.type, s.use(value), s.place(value.args[0], value.type.size, uses), uses)
+    s.emit(m.TIED, "cmov~ b d", width_of(value), [s.use(value)], uses).numbers = [condition]
 
 
 def _store(s: Operands, store: Value) -> None:
@@ -250,7 +243,6 @@ RULES: Final[dict[Op, Rule]] = {
     ops.SEXT: _sign_extend,
     ops.TRUNC: _lowest_bit,
     ops.SELECT: _select,
-    ops.LOAD: _load,
     ops.STORE: _store,
     ops.ATOMIC_SWAP: _atomic,
     ops.ATOMIC_ADD: _atomic,

@@ -10,9 +10,9 @@ from typing import Final
 from asmx.backends.codegen import machine as m
 from asmx.backends.codegen.machine import Instruction, Place
 from asmx.backends.codegen.selector import REACH, Selector, in_vector_register
-from asmx.backends.codegen.survey import constant_of
 from asmx.backends.codegen.x86_64 import target as x86
 from asmx.ir.portable import model, ops
+from asmx.ir.portable.bits import constant_of
 from asmx.ir.portable.model import Function, Signature, Value
 from asmx.ir.portable.types import I1, I64, Type
 

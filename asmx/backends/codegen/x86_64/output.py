@@ -2,14 +2,14 @@
 
 from typing import Final
 
+from asmx.backends import sections
 from asmx.backends.codegen import machine as m
-from asmx.backends.codegen import sections
-from asmx.backends.codegen.sections import SectionKind
 from asmx.backends.codegen.x86_64.target import CONDITION_NAMES
+from asmx.backends.sections import SectionKind
 from asmx.ir import program as rows
 from asmx.ir import symbols
 from asmx.ir.names import Names
-from asmx.ir.portable.model import Alias, Data, Function, Import, Module, Symbol
+from asmx.ir.portable.model import Data, Function, Import, Module, Symbol, runs_between
 from asmx.ir.program import Program, Section
 from asmx.ir.sources import NOWHERE
 from asmx.ir.symbols import Term
@@ -48,14 +48,13 @@ class Output:
 
     def symbol(self, symbol: Symbol) -> int:
         if symbol not in self._symbols:
-            target = symbol.target if isinstance(symbol, Alias) else symbol
-            kind = symbols.FUNCTION if isinstance(target, Function) else symbols.VARIABLE
+            kind = symbols.FUNCTION if isinstance(symbol.origin()[0], Function) else symbols.VARIABLE
             if symbol.thread_local or isinstance(symbol, Import):
                 kind = symbols.THREAD_LOCAL if symbol.thread_local else symbols.UNTYPED
             number = self._symbols[symbol] = self.program.symbols.add_named(
                 symbol.name, kind, symbol.position
             )
-            if symbol.exported or isinstance(symbol, Import):
+            if symbol.is_linked():
                 self.program.symbols.binding[number] = symbols.WEAK if symbol.weak else symbols.GLOBAL
         return self._symbols[symbol]
 
@@ -139,17 +138,16 @@ class Output:
         program = self.program
         self._start(sections.section_of(data), data.alignment, self.symbol(data))
         program.symbols.sizes[self.symbol(data)] = Term(0, data.size)
-        done = 0
-        for relocation in sorted(data.relocations, key=lambda relocation: relocation.offset):
-            self._add_contents(data, done, relocation.offset)
+        for start, end, relocation in runs_between(data.relocations, 0, data.size):
+            self._add_contents(data, start, end)
+            if relocation is None:
+                break
             target, addend = self.symbol(relocation.target), relocation.addend
             if relocation.base is not None:
                 term = _difference(target, self.symbol(relocation.base), addend)
                 target, addend = self.new_label(), 0
                 program.symbols.terms[target] = term
             program.add_datum(relocation.size, target, addend)
-            done = relocation.offset + relocation.size
-        self._add_contents(data, done, data.size)
 
     def _add_contents(self, data: Data, start: int, end: int) -> None:
         contents = data.contents[start:end]

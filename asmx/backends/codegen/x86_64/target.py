@@ -54,22 +54,7 @@ TARGET: Final = Target(
 
 # Conditions, numbered as in an instruction. Flipping the low bit negates one.
 CONDITION_NAMES: Final = [
-    "o",
-    "no",
-    "b",
-    "ae",
-    "e",
-    "ne",
-    "be",
-    "a",
-    "s",
-    "ns",
-    "p",
-    "np",
-    "l",
-    "ge",
-    "le",
-    "g",
+    name for pair in ("o no", "b ae", "e ne", "be a", "s ns", "p np", "l ge", "le g") for name in pair.split()
 ]
 BELOW: Final = 2
 ABOVE_OR_EQUAL: Final = 3

@@ -1,19 +1,19 @@
 """Making moves that happen at once into moves that happen in turn."""
 
-from typing import Final
+from typing import TypeVar
 
-SPARE: Final = -1
+Place = TypeVar("Place", int, str)
 
 
-def sequence(sources: dict[int, int]) -> list[tuple[int, int]]:
-    """Takes the source of each destination; gives (destination, source) in order. Cycles go through SPARE."""
+def sequence(sources: dict[Place, Place], spare: Place) -> list[tuple[Place, Place]]:
+    """From the source of each destination to (destination, source) in order. Cycles go through `spare`."""
     pending = sources.copy()
     readers = dict.fromkeys(pending, 0)
     for source in pending.values():
         if source in readers:
             readers[source] += 1
-    moves: list[tuple[int, int]] = []
-    ready = [destination for destination, count in readers.items() if count == 0]
+    moves: list[tuple[Place, Place]] = []
+    ready = [destination for destination in reversed(readers) if readers[destination] == 0]
     while ready:
         destination = ready.pop()
         source = pending.pop(destination)
@@ -24,10 +24,10 @@ def sequence(sources: dict[int, int]) -> list[tuple[int, int]]:
                 ready.append(source)
     for first in list(pending):
         if first in pending:
-            moves.append((SPARE, first))
+            moves.append((spare, first))
             destination = first
             while (source := pending.pop(destination)) != first:
                 moves.append((destination, source))
                 destination = source
-            moves.append((destination, SPARE))
+            moves.append((destination, spare))
     return moves
