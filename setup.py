@@ -24,8 +24,8 @@ COMPILED = {
     },
     "syntax": {
         "asmx/frontend": "evaluation files lowering macros operands repeats scope unit",
-        "asmx/frontend/syntax": "building characters known_operands literals nodes parser recent_lines "
-        "scanner shapes token_runs tokens",
+        "asmx/frontend/syntax": "building characters known_operands literals nodes parser places "
+        "recent_lines scanner shapes token_runs tokens",
     },
     "machine": {
         "asmx/backends/x86_64": "encoder encoding",

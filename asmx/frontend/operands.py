@@ -76,6 +76,8 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     form = place.form
     if value.name == 0 or unit.gas:
         is_number = value.name == 0 and unit.intel and form == BARE
+        if is_number and value.symbol != 0 and unit.gas and _address_count(unit, place.value, row) == 1:
+            raise Problem("this could be an address or the memory there", "write `offset ...` or `[...]`")
         if form == DOLLAR or form == OFFSET or is_number:
             return Immediate(field_number(value), value.symbol, value.modifier)
         return _memory(unit, place, value, row)
@@ -112,6 +114,15 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
             text,
         )
     return _memory(unit, place, value, row)
+
+
+def _address_count(unit: Unit, expression: nodes.Expression | None, row: i64) -> int:
+    """Those that a sum adds, less those that it subtracts."""
+    if isinstance(expression, nodes.Chain) and expression.operators[0] in "+-":
+        terms = zip(["+", *expression.operators], expression.children, strict=True)
+        return sum([_address_count(unit, term, row) * (1 if sign == "+" else -1) for sign, term in terms])
+    is_name = isinstance(expression, (nodes.Name, nodes.Here))
+    return int(expression is not None and is_name and evaluate(unit, expression, row).symbol != 0)
 
 
 def is_scalar(sort: i64) -> bool:
@@ -186,6 +197,8 @@ def _branch_operand(unit: Unit, instruction: Instruction, place: Place, value: V
     if place.form == BARE and not instruction.indirect and not unit.intel:
         text = unit.text(value.name)
         raise Problem(f"`{text}` is a variable, not code", f"write `*{text}` to go where it points", text)
+    if place.segment is not None and place.base is None and not instruction.indirect and not unit.intel:
+        raise Problem("a direct jump takes no segment", "write `*` before it to go where the memory points")
     instruction.indirect = True
     return _memory(unit, place, value, row)
 

@@ -46,7 +46,6 @@ REFUSED = {
     INTEL + "push qword ptr 5": "a size before a number",
     INTEL + "mov eax, [rax - rbx]": "the register `rbx` cannot be part",
     INTEL + "mov eax, [$rdi]": "takes no `$`",
-    INTEL + "mov eax, not-1": "write `~`",
     INTEL + "push offset 1 & 3": "a number needs no `offset`",
     INTEL + "mov eax, ebx + 1": "the register `ebx` cannot be part",
     INTEL + "mov eax, [rax + dword]": "is a size, not a name",

@@ -1,18 +1,16 @@
 """One function for each node of the grammars, from its children to what `nodes.py` defines."""
 
 from collections.abc import Callable
-from typing import Any, Final
+from typing import Final
 
 from mypy_extensions import i64
 
-from asmx.diagnostics import Problem, suggest
-from asmx.frontend.syntax import nodes
-from asmx.frontend.syntax.nodes import BARE, DOLLAR, MEMORY, OFFSET, Chain, Expression, Name, Place
-from asmx.frontend.syntax.tokens import INTEL_SIZES, STARTS, Word
-from asmx.isa.registers import MASK, REGISTERS, SEGMENT, Operand, Register
-from asmx.isa.spellings import is_branch
-
-Children = list[Any]
+from asmx.diagnostics import Problem
+from asmx.frontend.syntax import nodes, places
+from asmx.frontend.syntax.nodes import BARE, DOLLAR, Chain, Expression, Name, Place
+from asmx.frontend.syntax.places import Children
+from asmx.frontend.syntax.tokens import GAS_INTEL, WORD_OPERATORS, Word
+from asmx.isa.registers import MASK, REGISTERS, Operand, Register
 
 
 def _ranked(*ranks: str) -> dict[str, int]:
@@ -23,7 +21,10 @@ _C_RANKS: Final = _ranked("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >
 _GAS_RANKS: Final = _ranked("||", "&&", "== != <> < <= > >=", "+ -", "| & ^ !", "* / % << >>")
 _ROUNDINGS: Final = ("rn-sae", "rd-sae", "ru-sae", "rz-sae", "sae")
 _MAX_PREFIXES: Final = 14
-_GAS_INTEL: Final = STARTS.index("gas_intel")
+_STARTING_WITH_A_NAME: Final = (
+    ".globl", ".global", ".weak", ".local", ".hidden", ".protected", ".internal", ".extern", ".type", ".size",
+    ".comm", ".lcomm", ".set", ".equ", ".section", ".pushsection", ".addrsig_sym", ".ifdef", ".ifndef",
+)  # fmt: skip
 _BRANCH_HINTS: Final = {"pt": "ht", "pn": "hnt"}
 
 
@@ -31,205 +32,6 @@ class Decorated:
     def __init__(self, operand: Operand, marks: list[Word]) -> None:
         self.operand = operand
         self.marks = marks
-
-
-def known_register(word: Word) -> Register:
-    if word.register is None:
-        hint = suggest(word.key, REGISTERS, "%" if word.text.startswith("%") else "")
-        raise Problem(f"unknown register `{word.text}`", hint, word.text)
-    return word.register
-
-
-def _register(children: Children) -> Register:
-    register = known_register(children[0])
-    return register if len(children) == 1 else _stack_register(register, children[1])
-
-
-def _stack_register(register: Register, number: Expression) -> Register:
-    if (
-        register.name != "st(0)"
-        or not isinstance(number, nodes.Number)
-        or number.slot >= 0
-        or number.value > 7
-    ):
-        raise Problem("the only registers with a number in parentheses are st(0) to st(7)")
-    return REGISTERS[f"st({number.value})"]
-
-
-def _att_memory(children: Children) -> Place:
-    place = Place(MEMORY, None)
-    for child in children:
-        if isinstance(child, Word):
-            place.base = known_register(child)
-        elif isinstance(child, Expression):
-            place.value = child
-        else:
-            for part in child:
-                if isinstance(part, Word):
-                    place.index = known_register(part)
-                else:
-                    place.scale = part
-    return place
-
-
-def _as_place(operand: Operand) -> Place:
-    if not isinstance(operand, Place):
-        raise Problem("a register takes no size, segment or `offset`")
-    return operand
-
-
-def _segmented(children: Children) -> Place:
-    word: Word = children[0]
-    place = _as_place(children[1])
-    if word.key != "flat":
-        if word.register is None or word.register.kind != SEGMENT or place.segment is not None:
-            raise Problem("only a segment register can stand before `:`", "", word.text)
-        place.form = MEMORY
-        place.needs_name = False
-        place.segment = word.register
-    return place
-
-
-def _sized(children: Children) -> Place:
-    place = _as_place(children[-1])
-    size = INTEL_SIZES[children[0].word.key]
-    if size:
-        if place.form == OFFSET:
-            raise Problem("`offset` gives a number, which takes no size", "put the size on the other operand")
-        place.needs_name = place.needs_name or place.form != MEMORY
-        place.form = MEMORY
-        place.size = size
-    if len(children) == 3:
-        place.broadcast = -1
-    return place
-
-
-def _sized_without_ptr(children: Children, gas: bool) -> Place:
-    word: Word = children[0].word
-    if gas and INTEL_SIZES[word.key]:
-        raise Problem(
-            f"without `ptr`, GNU as reads `{word.text}` as a number", f"write `{word.text} ptr`", word.text
-        )
-    return _sized(children)
-
-
-def _offset(children: Children) -> Place:
-    place = _as_place(children[0])
-    if place.form == MEMORY:
-        raise Problem("`offset` takes a name, not a place in memory")
-    place.form = OFFSET
-    return place
-
-
-def _register_of(expression: Expression) -> Register | None:
-    if isinstance(expression, Name):
-        return expression.word.register
-    if isinstance(expression, nodes.Builtin) and expression.function.word.register is not None:
-        return _stack_register(expression.function.word.register, expression.children[0])
-    return expression.register if isinstance(expression, nodes.RegisterAtom) else None
-
-
-def _refuse_stray_words(expression: Expression, gas: bool) -> None:
-    """What is left of an Intel operand must hold no register or size, which would be taken for a symbol."""
-    if gas and isinstance(expression, Name):
-        word = expression.word
-        if word.key in INTEL_SIZES:
-            raise Problem(f"`{word.text}` is a size, not a name", "", word.text)
-        if word.key == "not":
-            raise Problem(f"the operator `{word.text}` is not supported", "write `~`", word.text)
-    if (register := _register_of(expression)) is not None:
-        hint = "an address is `[base + index*scale + number]`"
-        raise Problem(f"the register `{register.name}` cannot be part of this value", hint, register.name)
-    if not isinstance(expression, nodes.Builtin):
-        for child in expression.children:
-            _refuse_stray_words(child, gas)
-
-
-def _intel_bare(children: Children) -> Operand:
-    value: Expression = children[0]
-    register = _register_of(value)
-    if register is not None:
-        return register
-    return Place(DOLLAR if isinstance(value, Name) and value.dollar else BARE, value)
-
-
-def _intel_memory(children: Children) -> Place:
-    place = Place(MEMORY, None)
-    terms: list[Expression] = []
-    signs: list[str] = []
-    for child in children:
-        if isinstance(child, Register):
-            _add_register(place, child, None)
-        elif isinstance(child, Place):
-            place.size = child.size or place.size
-            place.segment = child.segment or place.segment
-            if child.base is not None:
-                _add_register(place, child.base, None)
-            if child.index is not None:
-                _add_register(place, child.index, child.scale)
-            if child.value is not None:
-                _add_term(place, "+", child.value, terms, signs)
-        else:
-            _add_term(place, "+", child, terms, signs)
-    if terms:
-        if signs[0] == "-":
-            terms[0] = nodes.Prefixed("-", terms[0])
-        place.value = terms[0] if len(terms) == 1 else Chain(terms, signs[1:])
-    base, index = place.base, place.index
-    # Neither can the stack pointer be an index, nor a vector a base.
-    if base is not None and place.scale is None:  # noqa: SIM102
-        if base.size >= 16 or (index is not None and index.name in ("rsp", "esp")):
-            place.base, place.index = index, base
-    return place
-
-
-def _add_term(place: Place, sign: str, term: Expression, terms: list[Expression], signs: list[str]) -> None:
-    register = _register_of(term)
-    if sign == "+" and register is not None:
-        _add_register(place, register, None)
-        return
-    if sign == "+" and isinstance(term, Chain):
-        if term.operators[0] in "+-":
-            for inner_sign, inner in zip(["+", *term.operators], term.children, strict=True):
-                _add_term(place, inner_sign, inner, terms, signs)
-            return
-        if term.operators == ["*"]:
-            for side in range(2):
-                if (register := _register_of(term.children[side])) is not None:
-                    _add_register(place, register, term.children[1 - side])
-                    return
-    terms.append(term)
-    signs.append(sign)
-
-
-def _add_register(place: Place, register: Register, scale: Expression | None) -> None:
-    if scale is None and place.base is None:
-        place.base = register
-    elif place.index is None:
-        place.index = register
-        place.scale = scale
-    else:
-        raise Problem("an address takes one base register and one index register")
-
-
-def _check_intel_values(operation: nodes.Operation, gas: bool) -> None:
-    for operand in operation.operands:
-        if isinstance(operand, Place):
-            value = operand.value
-            if gas and operand.form == OFFSET and isinstance(value, Chain) and value.operators[0] not in "+-":
-                raise Problem("`offset` takes a name, plus or minus a number", "a number needs no `offset`")
-            first = value.children[0] if isinstance(value, Chain) else value
-            if (
-                isinstance(first, nodes.Here)
-                and operand.form == BARE
-                and not is_branch(operation.mnemonic, True)
-            ):
-                raise Problem(
-                    "`$` alone is the address of this instruction", "a number needs no `$` here", "$"
-                )
-            for part in (operand.value, operand.scale):
-                if part is not None:
-                    _refuse_stray_words(part, gas)
 
 
 def build_instruction(children: Children, intel: bool, gas: bool) -> nodes.Operation:
@@ -252,16 +54,16 @@ def build_instruction(children: Children, intel: bool, gas: bool) -> nodes.Opera
             operation.mnemonic = child.text.lower() if child.text.startswith("{") else child.key
             words += 1
     if intel:
-        _check_intel_values(operation, gas)
+        places.check_intel_values(operation, gas)
     if "," in operation.mnemonic:
         operation.mnemonic, _, hint = operation.mnemonic.partition(",")
         operation.prefixes += (_BRANCH_HINTS[hint],)
     if operation.mask is not None or operation.zeroing:
         destination = children[words] if intel else children[-1]
         for child in children:
-            if isinstance(child, Decorated) and child is not destination:  # noqa: SIM102
-                if any(mark.key.lstrip("$")[0] in "kz" for mark in child.marks):
-                    raise Problem("a mask and `{z}` go on the destination")
+            marks = child.marks if isinstance(child, Decorated) and child is not destination else []
+            if any(mark.key.lstrip("$")[0] in "kz" for mark in marks):
+                raise Problem("a mask and `{z}` go on the destination")
     return operation
 
 
@@ -283,12 +85,19 @@ def _decorate(operation: nodes.Operation, operand: Operand | None, mark: Word) -
         raise Problem(f"`{mark.text}` does not fit here", hint, mark.text)
 
 
+def _operator(child: Word | Name) -> str:
+    return WORD_OPERATORS[child.word.key] if isinstance(child, Name) else child.text
+
+
 def build_chain(children: Children, gas: bool) -> Expression:
     ranks = _GAS_RANKS if gas else _C_RANKS
-    operators: list[str] = [word.text for word in children[1::2]]
-    for operator in operators:
+    operators = [_operator(child) for child in children[1::2]]
+    for at, operator in enumerate(operators):
         if operator not in ranks:
             raise Problem(f"`{operator}` is not an operator between two values", "", operator)
+        right = children[2 * at + 2]
+        if operator == "!" and isinstance(right, nodes.Prefixed) and right.operator == "!":
+            raise Problem("between two values, GNU as reads `!!` as `^`", "write that", "!")
     return _grouped(children[::2], operators, ranks)
 
 
@@ -318,12 +127,12 @@ def _saved(children: Children) -> Register:
     word = _word_of(children[0])
     if not word.text:
         raise Problem("`uses` takes registers")
-    return known_register(word)
+    return places.known_register(word)
 
 
 def _call_target(children: Children) -> Operand:
     target = children[-1]
-    return Place(BARE, target) if isinstance(target, Name) else known_register(target)
+    return Place(BARE, target) if isinstance(target, Name) else places.known_register(target)
 
 
 def build_call(node: str, children: Children, intel: bool) -> nodes.Call:
@@ -333,7 +142,7 @@ def build_call(node: str, children: Children, intel: bool) -> nodes.Call:
         return nodes.Call(None, children, intel)
     target = children[0]
     if intel and isinstance(target, Place):
-        target = _intel_bare([target.value])
+        target = places.intel_bare([target.value])
     return nodes.Call(target, children[1:], intel)
 
 
@@ -356,8 +165,11 @@ def _function(children: Children) -> nodes.Signature:
     return signature
 
 
-def _gas_directive(children: Children) -> nodes.Directive:
+def _gas_directive(children: Children, intel: bool) -> nodes.Directive:
     arguments = children[1:]
+    if intel:
+        for argument in arguments[children[0].key in _STARTING_WITH_A_NAME :]:
+            places.refuse_reserved_words(argument)
     if len(arguments) == 1 and isinstance(arguments[0], nodes.Tag) and not arguments[0].key:
         arguments.pop()
     return nodes.Directive(arguments)
@@ -373,7 +185,7 @@ def _directive(children: Children) -> object:
 
 BUILDERS: Final[dict[str, Callable[[Children], object]]] = {
     "att_index": _all,
-    "att_memory": _att_memory,
+    "att_memory": places.att_memory,
     "bare": lambda children: Place(BARE, children[0]),
     "builtin": lambda children: nodes.Builtin(children[0], children[1]),
     "c_parameter": lambda children: nodes.Parameter(children[-1], None),
@@ -385,29 +197,30 @@ BUILDERS: Final[dict[str, Callable[[Children], object]]] = {
     "entry": lambda children: nodes.Entry(children[0], children[1] if len(children) == 2 else None),
     "extern": lambda children: nodes.Externs(children),
     "function": _function,
-    "gas_directive": _gas_directive,
     "here": lambda children: nodes.Here(),
     "indirect": lambda children: Decorated(children[1], children[:1]),
     "initial": _all,
-    "intel_bare": _intel_bare,
-    "intel_memory": _intel_memory,
+    "intel_bare": places.intel_bare,
+    "intel_memory": places.intel_memory,
     "intel_segment": lambda children: _word_of(children[0]),
     "local": lambda children: nodes.Locals(children),
     "modified": lambda children: nodes.Modified(children[0], children[1].key.upper()),
-    "offset": _offset,
+    "offset": places.offset,
     "omitted": lambda children: nodes.Tag(""),
     "parameter": lambda children: nodes.Parameter(children[0], children[1]),
     "parameters": _all,
-    "prefixed": lambda children: nodes.Prefixed(children[0].text, children[1]),
-    "register": _register,
+    "prefixed": lambda children: nodes.Prefixed(_operator(children[0]), children[1]),
+    "register": places.plain_register,
     "register_atom": lambda children: (
         nodes.RegisterAtom(children[0].register) if children[0].register else nodes.Tag(children[0].key)
     ),
     "saved": _saved,
-    "segmented": _segmented,
+    "segmented": places.segmented,
     "signature": _signature,
-    "sized": _sized,
-    "stack_register": lambda children: nodes.RegisterAtom(_register([_word_of(children[0]), children[1]])),
+    "sized": places.sized,
+    "stack_register": lambda children: nodes.RegisterAtom(
+        places.plain_register([_word_of(children[0]), children[1]])
+    ),
     "strings": lambda children: Chain(children, ["+"] * (len(children) - 1)),
     "tag": lambda children: nodes.Tag(children[0].key),
     "type": lambda children: nodes.TypeName(children[0], children[1:]),
@@ -417,7 +230,7 @@ BUILDERS: Final[dict[str, Callable[[Children], object]]] = {
 
 def build(node: str, children: Children, start: i64) -> object:
     """`start` is an index into `tokens.STARTS`."""
-    if start == _GAS_INTEL and (node == "dollar" or node == "dollar_name"):
+    if start == GAS_INTEL and (node == "dollar" or node == "dollar_name"):
         raise Problem("in Intel syntax, GNU as takes no `$` before a register or a number", "", "$")
     builder = BUILDERS.get(node)
     if builder is not None:
@@ -425,7 +238,13 @@ def build(node: str, children: Children, start: i64) -> object:
     if node == "instruction":
         return build_instruction(children, start & 1 == 1, start >= 2)
     if node == "sized_without_ptr":
-        return _sized_without_ptr(children, start >= 2)
+        return places.sized_without_ptr(children, start >= 2)
+    if node == "gas_directive":
+        return _gas_directive(children, start == GAS_INTEL)
+    if node == "assignment":
+        if start == GAS_INTEL:
+            places.refuse_reserved_words(children[1])
+        return nodes.Directive(children)
     if node == "chain":
         return build_chain(children, start >= 2)
     return build_call(node, children, start & 1 == 1)

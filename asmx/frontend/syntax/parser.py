@@ -111,6 +111,8 @@ def _run_tables(shape: Shape, shapes: Shapes, start: i64, terminal: i64, has_ope
             terminal = i64(spelled[index]) & TERMINAL_MASK if index < len(spelled) else tokens.END
             if terminal == tokens.DIGIT:
                 terminal = tokens.NUMBER
+            elif terminal == tokens.NAME and start == tokens.GAS_INTEL:
+                terminal = _operator_or_name(spelled, index, words, action)
         elif action < 0:
             rule = tables.rule(-action)
             top -= 2 * rule.length
@@ -133,6 +135,16 @@ def _run_tables(shape: Shape, shapes: Shapes, start: i64, terminal: i64, has_ope
             stack = append(append(stack, 0), 0)
         stack[top] = action
         stack[top + 1] = len(children)
+
+
+def _operator_or_name(spelled: vec[i32], index: i64, words: list[Word], state: i64) -> i64:
+    """`shl` and its kind are operators after a value, and `not` is one before a value."""
+    key = words[i64(spelled[index]) >> WORD_SHIFT].key
+    if key == "not":
+        is_last = index + 1 == len(spelled) or spelled[index + 1] == tokens.COMMA
+        return tokens.NAME if is_last else tokens.TILDE
+    is_operator = key in tokens.WORD_OPERATORS and _TABLES.action(state, tokens.OPERATOR) != 0
+    return tokens.OPERATOR if is_operator else tokens.NAME
 
 
 def _leaf(token: i64, slot: i64, words: list[Word]) -> object:

@@ -14,6 +14,7 @@ ASMX: Final = 0
 GAS: Final = 1
 SNIPPET: Final = 2
 STARTS: Final = ["asmx_att", "asmx_intel", "gas_att", "gas_intel"]
+GAS_INTEL: Final = 3
 
 WORD_SHIFT: Final = 6
 TERMINAL_MASK: Final = 63
@@ -45,6 +46,8 @@ OPEN_BLOCK: Final = 27
 CLOSE_BLOCK: Final = 28
 CALL: Final = 29
 SYSCALL: Final = 30
+OPERATOR: Final = 31
+TILDE: Final = 35
 
 TERMINALS: Final = """
     $END NUMBER LITERAL NAME BAD SIZE BCST _PTR _OFFSET ATTRIBUTE _USES _AS DIGIT MNEMONIC PREFIX DECORATOR
@@ -63,13 +66,18 @@ LONGEST_KEYWORD: Final = 7
 _KEYWORDS: Final = {
     "pub": "ATTRIBUTE", "naked": "ATTRIBUTE", "win64": "ATTRIBUTE", "uses": "_USES", "as": "_AS",
 }  # fmt: skip
+# GNU as has these in Intel syntax.
+WORD_OPERATORS: Final = {
+    "not": "~", "mod": "%", "shl": "<<", "shr": ">>", "and": "&", "or": "|", "xor": "^", "eq": "==",
+    "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
+}  # fmt: skip
 _INTEL_KEYWORDS: Final = {
     "bcst": "BCST",
     "ptr": "_PTR",
     "offset": "_OFFSET",
-    "flat": "NAME",
-    "not": "NAME",
-} | {size: "SIZE" for size in INTEL_SIZES}
+    **dict.fromkeys(["flat", "near", "far", *WORD_OPERATORS], "NAME"),
+    **dict.fromkeys(INTEL_SIZES, "SIZE"),
+}
 HEAD_KEYWORDS: Final = {
     "@" + name.strip("_").lower(): name for name in TERMINALS[_NUMBERS["_RETURN"] : _NUMBERS["_LOC"]]
 } | {".loc": "_LOC", ".file": "_FILE"}
