@@ -38,8 +38,8 @@ COMPILED = {
     },
     "linker": {
         "asmx/vvm": "machine memory",
-        "asmx/elf": "archives format model needs object_reader objects output_sections parsing relocation "
-        "resolution shared_objects symbol_tables unwinding writer",
+        "asmx/elf": "archives debug_strings format model needs object_reader objects output_sections parsing "
+        "relocation resolution shared_objects symbol_tables unwinding writer",
         "asmx/elf/targets": "description",
     },
 }

@@ -157,7 +157,8 @@ def generate(
     files: Sequence[File], options: Options
 ) -> tuple[list[Input], list[str], list[tuple[Program, Assembly]]]:
     """What the linker needs, the libraries that the sources name, and what was assembled."""
-    if options.backend == "native" and options.machine == "x86_64":
+    has_source = any(kind_of(file.name) != LINKER_INPUT for file in files)
+    if not has_source or (options.backend == "native" and options.machine == "x86_64"):
         inputs: list[Input] = []
         units = []
         for file in files:

@@ -5,6 +5,7 @@ from typing import Final
 
 from asmx.diagnostics import problems_as_errors
 from asmx.elf import format as elf
+from asmx.elf.debug_strings import merge_debug_strings
 from asmx.elf.dynamic import DynamicTables, copy_variables
 from asmx.elf.gathering import gather
 from asmx.elf.markers import define_markers
@@ -74,6 +75,7 @@ def link_image(inputs: Sequence[Input], options: LinkOptions) -> Image:
         _choose_loader(state, resolver)
 
         add_pieces(state)
+        merge_debug_strings(state)
         tables = DynamicTables(state) if state.dynamic or state.movable else None
         index = UnwindIndex(state) if state.dynamic else None
         arrange(state)

@@ -2,6 +2,9 @@
 
 from typing import Final
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from asmx.diagnostics import Report
 from asmx.elf import format as elf
 from asmx.elf.objects import ObjectFile, Section
@@ -37,6 +40,25 @@ class Unit:
         self.symbols: list[Symbol] = []
 
 
+class MovedStrings:
+    """Where each string of a section began, and where it begins among those of all objects."""
+
+    def __init__(self) -> None:
+        self.old = vec[i64]()
+        self.new = vec[i64]()
+
+    def new_offset(self, offset: int) -> int:
+        low: i64 = 0
+        high: i64 = len(self.old)
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if int(self.old[middle]) <= offset:
+                low = middle
+            else:
+                high = middle
+        return offset + int(self.new[low] - self.old[low])
+
+
 class Piece:
     """A section of a unit, and where it goes."""
 
@@ -48,6 +70,11 @@ class Piece:
         self.written_at_load = False
         self.output: Output | None = None
         self.address = 0
+        self.moved_strings: MovedStrings | None = None
+
+    def address_of(self, offset: int) -> int:
+        moved = self.moved_strings
+        return self.address + offset if moved is None else moved.new_offset(offset)
 
     def start_after(self, offset: int) -> int:
         # A gap would read as the end of the unwind table.
@@ -90,7 +117,7 @@ class Symbol:
 
     def definition_address(self) -> int:
         piece = self.piece
-        return self.value if piece is None else piece.address + self.value
+        return self.value if piece is None else piece.address_of(self.value)
 
     def is_thread_local(self) -> bool:
         piece = self.piece

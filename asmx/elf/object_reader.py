@@ -58,7 +58,7 @@ def _read_sections(file: ElfInput, result: ObjectFile) -> list[int]:
             section.reserved = header.size
         else:
             section.data = file.contents(header)
-        if header.flags & elf.SHF_COMPRESSED:
+        if header.flags & elf.SHF_COMPRESSED or name.startswith(".zdebug_"):
             _decompress(file, section)
         section.alignment = _alignment(file, section.alignment)
         numbers.append(result.add_section(section))
@@ -81,7 +81,7 @@ def _decompress(file: ElfInput, section: Section) -> None:
     data = section.data
     if len(data) < _COMPRESSION_HEADER_SIZE or read_i32_le(data, 0) != _ZLIB:
         raise Problem(
-            f"the section `{section.name}` of `{file.name}` is not compressed with zlib",
+            f"the section `{section.name}` of `{file.name}` is compressed in a way that asmx does not read",
             "compile it with `-gz=zlib` or `-gz=none`",
         )
     size = int(read_i64_le(data, 8))
@@ -116,7 +116,7 @@ def _read_symbols(file: ElfInput, result: ObjectFile, numbers: list[int]) -> Non
         section = rows[at + 6] | rows[at + 7] << 8
         if section == elf.SHN_ABS:
             section = ABSOLUTE
-        elif section == elf.SHN_COMMON and binding != elf.STB_LOCAL:
+        elif section in (elf.SHN_COMMON, elf.SHN_X86_64_LCOMMON) and binding != elf.STB_LOCAL:
             section = COMMON
             value = _alignment(file, value)
         elif section != UNDEFINED:

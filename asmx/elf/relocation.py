@@ -104,6 +104,9 @@ def _plt_address(link: Link, symbol: Symbol) -> int:
 def _subject(link: Link, symbol: Symbol, subject: int, addend: int) -> int:
     """With the addend added."""
     if subject == d.ADDRESS:
+        # With a section's symbol it is the addend that picks one of the section's strings.
+        if symbol.kind == elf.STT_SECTION and symbol.piece is not None:
+            return symbol.piece.address_of(symbol.value + addend)
         return symbol.address + addend
     if subject == d.CALLEE:
         return (symbol.address if symbol.plt_entry < 0 else _plt_address(link, symbol)) + addend

@@ -26,6 +26,7 @@ class Resolver:
         self._providers: list[Archive | SharedObject] = []
         self._wanted: list[Symbol] = []
         self._groups: dict[bytes, Unit] = {}
+        self._debug_copies: dict[tuple[bytes, str], Piece] = {}
         self._members: set[tuple[Archive, int]] = set()
 
     def add(self, inputs: Sequence[Input], as_needed: bool = False) -> None:
@@ -50,37 +51,41 @@ class Resolver:
     def search(self) -> None:
         """Takes from the libraries whatever is undefined, and whatever that needs in turn."""
         self._wanted = [symbol for symbol in self._link.globals.values() if symbol.state == MISSING]
-        at = 0
-        while at < len(self._wanted):
-            symbol = self._wanted[at]
-            at += 1
-            for provider in self._providers:
-                if symbol.state != MISSING:
-                    break
+        archives = [provider for provider in self._providers if isinstance(provider, Archive)]
+        at = served = 0
+        while at < len(self._wanted) or served < len(self._link.needed):
+            if at < len(self._wanted):
+                self._find(self._wanted[at])
+                at += 1
+            else:
+                self._serve(self._link.needed[served], archives)
+                served += 1
+
+    def _find(self, symbol: Symbol) -> None:
+        for provider in self._providers:
+            if symbol.state == MISSING:
                 self._take(symbol, provider)
+
+    def _serve(self, library: SharedObject, archives: list[Archive]) -> None:
+        """A shared library may leave a name for the program to define, and an archive may have it."""
+        for name, is_weak in library.references.items():
+            if not is_weak and any(name in archive.index for archive in archives):
+                self.want(name)
 
     def add_object(self, source: ObjectFile) -> Unit:
         self._check_machine(source.name, source.machine)
         unit = Unit(source)
         self._link.units.append(unit)
         table = source.symbols
-        names = table.names()
-        for number, section in enumerate(source.sections):
-            piece = Piece(unit, number, section)
-            if section.group:
-                signature = _group_signature(source, names, section.group)
-                piece.kept = self._groups.setdefault(signature, unit) is unit
-            unit.pieces.append(piece)
-        for piece in unit.pieces:
-            piece.kept = piece.kept and unit.pieces[piece.section.link].kept
-        unit.pieces[0].kept = False
-
-        for number, name in enumerate(names):
+        stand_ins = self._add_pieces(unit)
+        for number, name in enumerate(table.names()):
             binding: int = table.binding[number]
             home: int = table.section[number]
             if binding == elf.STB_LOCAL and (home != UNDEFINED or not name):
                 symbol = Symbol(name, binding)
                 _define(symbol, unit, number)
+                if stand_ins and home in stand_ins:
+                    symbol.piece = stand_ins[home]
                 unit.symbols.append(symbol)
                 continue
             symbol = self._global(name)
@@ -95,6 +100,25 @@ class Resolver:
             else:
                 self._offer(symbol, unit, number)
         return unit
+
+    def _add_pieces(self, unit: Unit) -> dict[int, Piece]:
+        """Returns the kept copy of each debug section that is left out, as `gcc -g3` has one for a header."""
+        stand_ins = {}
+        for number, section in enumerate(unit.source.sections):
+            piece = Piece(unit, number, section)
+            unit.pieces.append(piece)
+            if not section.group:
+                continue
+            signature = _group_signature(unit.source, section.group)
+            piece.kept = self._groups.setdefault(signature, unit) is unit
+            if not section.flags & elf.SHF_ALLOC:
+                first = self._debug_copies.setdefault((signature, section.name), piece)
+                if not piece.kept and first.section.size == section.size:
+                    stand_ins[number] = first
+        for piece in unit.pieces:
+            piece.kept = piece.kept and unit.pieces[piece.section.link].kept
+        unit.pieces[0].kept = False
+        return stand_ins
 
     def _check_machine(self, name: str, machine: str) -> None:
         wanted = self._link.options.machine
@@ -163,10 +187,10 @@ class Resolver:
         return library
 
 
-def _group_signature(source: ObjectFile, names: list[bytes], symbol: int) -> bytes:
+def _group_signature(source: ObjectFile, symbol: int) -> bytes:
     """A group may be named by a section's symbol, which has no name but the section's."""
     home = source.sections[max(int(source.symbols.section[symbol]), 0)]
-    return names[symbol] or home.name.encode("utf-8", "surrogateescape")
+    return source.symbols.names()[symbol] or home.name.encode("utf-8", "surrogateescape")
 
 
 def _define(symbol: Symbol, unit: Unit, number: int) -> None:

@@ -56,7 +56,7 @@ class SharedObject:
         self._version_numbers = file.table(elf.SHT_GNU_VERSYM, 2)
         self._versions = self._read_versions(file.table(elf.SHT_GNU_VERDEF, 1), names)
         self._by_name: dict[bytes, list[int]] = {}
-        self.references: list[bytes] = []  # the names that it leaves for others to define
+        self.references: dict[bytes, bool] = {}  # the names that it leaves to others, and if each is weak
         self._read_unhashed(names)
         tags: dict[int, int] = dict(elf.DYNAMIC_TAG.iter_unpack(file.table(elf.SHT_DYNAMIC, 16)))
         if tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE:
@@ -114,7 +114,7 @@ class SharedObject:
         for number in range(1, min(count, self._count)):
             name = names.at(self._word(self._symbols, number * _SYMBOL_SIZE))
             if read_u16_le(self._symbols, number * _SYMBOL_SIZE + 6) == 0:
-                self.references.append(name)
+                self.references[name] = self._symbols[number * _SYMBOL_SIZE + 4] >> 4 == elf.STB_WEAK
             else:
                 self._by_name.setdefault(name, []).append(number)
 

@@ -28,7 +28,7 @@ _SOURCE = """
 # Its COMDAT group, its strings and its common symbol meet those of the damaged file.
 _USER = """
     .section .text._Z4nextv, "axG", %progbits, _Z4nextv, comdat; .weak _Z4nextv; _Z4nextv: ret
-    .section .rodata.str1.1, "aMS", %progbits, 1; .asciz "some text"
+    .section .debug_str, "MS", %progbits, 1; .asciz "entry"
     .comm tentative, 4, 4
     .data; .quad pointer
     .text; .globl _start, __tls_get_addr; _start: __tls_get_addr:

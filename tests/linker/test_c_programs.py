@@ -1,11 +1,14 @@
 """What compilers emit, linked against the real libc."""
 
 import io
+import re
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from asmx import driver
 from asmx.elf.reader import read_input, read_object
+from asmx.options import Options
 from tests.support.linking import MACHINES, checked, compiled, object_bytes, program, run, tool
 
 FEATURES = r"""
@@ -144,6 +147,29 @@ def test_debug_information_is_relocated(tmp_path):
     assert (function, place.split(":")[1].split()[0]) == ("grow", "5")
 
 
+@pytest.mark.parametrize(
+    ("machine", "compiler"), [("x86_64", "gcc"), ("x86_64", "clang"), ("aarch64", "gcc")]
+)
+def test_debug_strings_and_macros_are_shared_as_by_gnu_ld(tmp_path, machine, compiler):
+    common = "#include <stddef.h>\nstruct a_long_name { size_t a_long_name_too; };"
+    sources = [
+        common + "struct a_long_name one; int main(void) {}",
+        common + "struct a_long_name second; void f() {}",
+    ]
+    paths = [tmp_path / "a.o", tmp_path / "b.o"]
+    for path, text in zip(paths, sources, strict=True):
+        path.write_bytes(object_bytes(text, "-g3", machine=machine, compiler=compiler))
+    tool(f"{machine}-linux-gnu-gcc", *paths, "-o", tmp_path / "gccs")
+    image = program([read_input(str(path)) for path in paths], machine)
+    assert image.count(b"a_long_name_too") == 1
+    views = []
+    for path in (checked(image, tmp_path / "ours"), tmp_path / "gccs"):
+        dump = tool("readelf", "--debug-dump=info,macro", path)
+        views.append(re.findall(r"(?<=\): ).*|DW_MACRO_.*", dump))
+    assert views[0] == views[1]
+    assert "second" in views[0]
+
+
 @pytest.mark.parametrize("machine", MACHINES)
 def test_comdat_groups_are_kept_once(tmp_path, machine):
     shared = "inline int next() { static int count; return ++count; }\n"
@@ -163,6 +189,17 @@ def test_an_exception_crosses_objects(tmp_path):
     ]
     inputs = [compiled(text, language="c++", compiler="clang") for text in sources]
     assert run(program(inputs, libraries=("stdc++", "c")), tmp_path) == (5, "left\nleft\n")
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_program_of_objects_alone(tmp_path, machine):
+    files = [driver.File("main.o", object_bytes("int main(void) { return 4; }", machine=machine))]
+    assert run(driver.build(files, Options(machine=machine)), tmp_path, machine)[0] == 4
+
+
+def test_large_common_variables(tmp_path):
+    source = "char large[100000]; int main(void) { return ++large[99999]; }"
+    assert run(program([compiled(source, "-fcommon", "-mcmodel=medium")]), tmp_path)[0] == 1
 
 
 def test_the_static_zlib(tmp_path):

@@ -86,6 +86,7 @@ def test_files_that_are_not_inputs(tmp_path):
     (tmp_path / "empty.o").write_bytes(b"")
     (tmp_path / "thin.a").write_bytes(b"!<thin>\n")
     (tmp_path / "lto.o").write_bytes(object_bytes("int x;", "-flto"))
+    (tmp_path / "old.o").write_bytes(object_bytes("int x;", "-g3", "-gz=zlib-gnu"))
     (tmp_path / "program.o").write_bytes(program([assembled(MAIN + "ret")]))
     for name, words in [
         ("empty.o", "not an ELF object"),
@@ -93,6 +94,7 @@ def test_files_that_are_not_inputs(tmp_path):
         (".", "not a regular file"),
         ("thin.a", "thin archive"),
         ("lto.o", "without `-flto`"),
+        ("old.o", "`-gz=zlib`"),
         ("program.o", "is an executable"),
     ]:
         with pytest.raises(AsmxError, match=words):

@@ -158,6 +158,16 @@ def test_archives_give_only_what_is_needed_in_any_order(tmp_path, flags):
     assert run(program([library, compiled(main)]), tmp_path)[0] == 8
 
 
+def test_an_archive_gives_what_a_shared_library_leaves_undefined(tmp_path):
+    source = "int seven(void), no(void) __attribute__((weak)); int eight(void) { return seven() + !no; }"
+    checked(shared([compiled(source, "-fPIC")]), tmp_path / "libeight.so")
+    archive(tmp_path / "libseven.a", SEVEN, "int no(void) { return 0; }")
+    user = compiled("int eight(void); int main(void) { return eight(); }")
+    assert (
+        run(program([user], libraries=("eight", "seven", "c"), directories=[str(tmp_path)]), tmp_path)[0] == 8
+    )
+
+
 def test_an_optional_library_is_linked_only_if_used(tmp_path):
     free = program([compiled("int main(void) { return 0; }")], libraries=(), optional_libraries=["c", "m"])
     assert b"libc" not in free
