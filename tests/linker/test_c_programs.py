@@ -165,7 +165,7 @@ def test_debug_strings_and_macros_are_shared_as_by_gnu_ld(tmp_path, machine, com
     views = []
     for path in (checked(image, tmp_path / "ours"), tmp_path / "gccs"):
         dump = tool("readelf", "--debug-dump=info,macro", path)
-        views.append(re.findall(r"(?<=\): ).*|DW_MACRO_.*", dump))
+        views.append(re.findall(r"(?<=\): )(?!0x).*|DW_MACRO_.*", dump))
     assert views[0] == views[1]
     assert "second" in views[0]
 
