@@ -42,6 +42,46 @@ REFUSED = {
     '.include "absent.s"': "cannot find `absent.s`",
     "nop; nop; .org 1": "negative",
     "1.5: nop": "expected",
+    ".byte 1,": "expected a value",
+    ".fill 2,": "expected a value",
+    ".sleb128 -2 * -1": "sign is unsure",
+    ".octa -0": "sign is unsure",
+    ".octa -1 + 2": "sign is unsure",
+    ".long 1 !! 2": "as `^`",
+    ".quad 0x1_2_3_4": "no `_` in numbers",
+    ".tfloat 1e99999": "too large",
+    r".byte '\0'": "as the character `0`",
+    r'.ascii "\19"': "neither octal nor hex",
+    r'.ascii "\xg"': "neither octal nor hex",
+    r'jmp "a\\b"': "backslash",
+    "jbe'a' ==-2": "would join",
+    "jmp %fs:8": "write `*`",
+    ".balign 16,, 0x100000001": "most bytes to skip",
+    ".section .symtab": "own tables",
+    '.section .a, "a"; .section .a, "aw"': "other flags",
+    '.section .a, "aG", @progbits, g': "comdat",
+    ".if 0; a: .else; .endif": "overlooks",
+    ".if 1; .else nop; .endif": "can follow this `.else`",
+    ".macro m a; .endm; m b=1": "no parameter `b`",
+    '.macro m a:req; .endm; m ""': "needs a value for `a`",
+    ".macro m a; .endm; m http://a": "could start a comment",
+    ".macro m 1a; .endm": "cannot be a parameter",
+    ".irp; .endr": "takes a name",
+    ".altmacro; .macro m a; .endm; m <1": "no closing quote or `>`",
+    ".altmacro; .macro m a; .endm; m %b": "expected a constant integer",
+    ".altmacro; .macro m; LOCAL a; nop; .endm; m": "cannot follow `LOCAL`",
+    "r = %rax; .long r": "stands for a register",
+    "push r; r = %rax": "has a meaning already",
+    "b = 1; .eqv a, b": "with symbols is not supported",
+    ".arch i386": "64-bit processor",
+    ".arch .noavx512_vnni": "64-bit processor",
+    ".nops -1": "from 0 to",
+    INTEL + "mov eax, [offset a]": "in brackets is ambiguous",
+    INTEL + "a: nop; b: mov eax, a + (b - a)": "an address or the memory",
+    INTEL + "jmp far": "is a size, not a name",
+    INTEL + ".long dword": "is a size, not a name",
+    INTEL + "n = qword": "is a size, not a name",
+    INTEL + "mov eax, not": "expected a value after `not`",
     INTEL + "mov eax, dword [rax]": "write `dword ptr`",
     INTEL + "push qword ptr 5": "a size before a number",
     INTEL + "mov eax, [rax - rbx]": "the register `rbx` cannot be part",
@@ -76,6 +116,16 @@ def test_included_text_and_bytes_are_found_beside_the_file(tmp_path):
     (tmp_path / "blob").write_bytes(b"abcdef")
     text = '.include "twice.inc"\ntwice 7\n.incbin "blob", 1, 3\n'
     assert section_bytes(our_object(text, str(tmp_path / "x.s")))[".text"] == b"\7\7bcd"
+
+
+def test_a_count_of_zero_includes_the_rest_of_a_file(tmp_path):
+    (tmp_path / "blob").write_bytes(b"abcdef")
+    assert_same_as_gas(f'.incbin "{tmp_path}/blob", 2, 0\n')
+
+
+def test_flags_that_a_usual_section_ignores_are_a_warning():
+    with pytest.warns(asmx.AsmxWarning, match="other flags"):
+        asmx.compile('.section .data, "awx"', "obj", name="x.s")
 
 
 def test_a_file_for_the_preprocessor_is_not_assembled_without_it():

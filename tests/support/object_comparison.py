@@ -12,7 +12,7 @@ from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
 from asmx.frontend.load import load_text
 
-_TABLES = ("SHT_NULL", "SHT_RELA", "SHT_SYMTAB", "SHT_STRTAB", "SHT_GROUP")
+_TABLES = ("SHT_NULL", "SHT_RELA", "SHT_SYMTAB", "SHT_STRTAB")
 _FREE_IN_FORM = (".debug_line", ".debug_line_str", ".note.GNU-stack", ".comment")
 
 
@@ -20,6 +20,7 @@ class Contents(NamedTuple):
     sections: dict[str, tuple]
     relocations: dict[str, list[tuple]]
     symbols: dict[str, tuple]
+    signatures: set[str]  # of groups
 
 
 def gas_object(text: str) -> bytes:
@@ -27,6 +28,15 @@ def gas_object(text: str) -> bytes:
         path = Path(folder, "gas.o")
         subprocess.run(["as", "-o", path], input=text.encode(), check=True)
         return path.read_bytes()
+
+
+def gas_object_if_accepted(text: str) -> bytes | None:
+    """Also None if GNU as never ends, as on some damaged macros."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "gas.o")
+        command = ["timeout", "5", "as", "-o", path]
+        result = subprocess.run(command, input=text.encode(), stderr=subprocess.DEVNULL)
+        return None if result.returncode else path.read_bytes()
 
 
 def our_object(text: str, name: str = "x.s", debug: bool = False) -> bytes:
@@ -41,7 +51,7 @@ def contents(data: bytes) -> Contents:
     """Leaves out empty sections, comments, and the line table, which has many right forms."""
     file = ELFFile(io.BytesIO(data))
     sections = list(file.iter_sections())
-    found = Contents({}, {}, {})
+    found = Contents({}, {}, {}, set())
     names = []
     for symbol in [each for table in file.iter_sections("SHT_SYMTAB") for each in table.iter_symbols()]:
         index, kind = symbol["st_shndx"], symbol["st_info"]["type"]
@@ -58,9 +68,12 @@ def contents(data: bytes) -> Contents:
                 (each["r_offset"], each["r_info_type"], names[each["r_info_sym"]], each["r_addend"])
                 for each in section.iter_relocations()
             )
+        elif section["sh_type"] == "SHT_GROUP":
+            found.signatures.add(names[section["sh_info"]])
         elif section["sh_type"] not in _TABLES:
             held = section["sh_size"] if section["sh_type"] == "SHT_NOBITS" else section.data()
-            found.sections[section.name] = (section["sh_flags"], section["sh_addralign"], held)
+            traits = [section[field] for field in ("sh_flags", "sh_addralign", "sh_type", "sh_entsize")]
+            found.sections[section.name] = (*traits, held)
     return found
 
 
@@ -69,6 +82,7 @@ def assert_same_as_gas(text: str) -> None:
     assert ours.sections == theirs.sections
     assert ours.relocations == theirs.relocations
     assert ours.symbols == theirs.symbols
+    assert ours.signatures == theirs.signatures
 
 
 def line_entries(data: bytes) -> list[str]:

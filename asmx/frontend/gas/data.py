@@ -12,7 +12,7 @@ from asmx.frontend.evaluation import Value, combine, evaluate, field_number, int
 from asmx.frontend.files import read_file
 from asmx.frontend.floats import float_bits
 from asmx.frontend.gas.unit import GasUnit, Handler, given
-from asmx.frontend.gas.wide_numbers import signed_leb128, wide_number
+from asmx.frontend.gas.wide_numbers import wide_number
 from asmx.frontend.repeats import NO_FIELDS, note_shape, with_field
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression, Prefixed
@@ -32,6 +32,7 @@ _STRINGS: Final = {
 }  # fmt: skip
 _MAX_POWER: Final = 30
 _MAX_NOPS: Final = 1 << 20
+_UNSURE_SIGN: Final = "expressions have only 64 bits, so this one's sign is unsure"
 
 
 def _integers(unit: GasUnit, row: int) -> None:
@@ -64,7 +65,7 @@ def _octas(unit: GasUnit, row: int) -> None:
         is_negated = isinstance(argument, Prefixed) and argument.operator == "-"
         number = integer(unit, argument.children[0] if is_negated else argument, row)
         if number < 0 or _starts_with_minus(argument) != (is_negated and number > 0):
-            raise Problem("expressions have only 64 bits, so this one's sign is unsure", "write the number")
+            raise Problem(_UNSURE_SIGN, "write the number")
         number = -number if is_negated else number
         if not -(1 << 127) <= number < 1 << 128:
             raise Problem(f"the value {number:#x} does not fit in 16 bytes")
@@ -103,10 +104,13 @@ def _leb128(unit: GasUnit, row: int) -> None:
         if is_signed and value.number >= 1 << 63:
             raise Problem(f"the value {value.number:#x} does not fit in 64 signed bits")
         wide = wide_number(unit, argument, row) if is_signed else None
-        if wide is not None and not -(1 << 63) <= wide < 1 << 63:
-            unit.program.add_bytes(signed_leb128(wide), unit.scanner.position(row))
-        else:
-            _add_value(unit, template, value, row)
+        if wide is not None and wide < -(1 << 63):
+            raise Problem(_UNSURE_SIGN, "write the number")
+        # From 2**63 on, the signed and unsigned forms are the same.
+        is_huge = wide is not None and wide >= 1 << 63
+        _add_value(
+            unit, unit.program.plain_template(rows.LEB128, 0, "u") if is_huge else template, value, row
+        )
     if len(arguments) == 1 and not is_signed:
         note_shape(unit, row, template, with_field(NO_FIELDS, arguments[0]))
 

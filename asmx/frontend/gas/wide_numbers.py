@@ -24,7 +24,8 @@ def wide_number(unit: GasUnit, expression: Expression, row: int) -> int | None:
     if first is None:  # a distance between labels
         return value.number
     if isinstance(expression, Prefixed):
-        is_negative = expression.operator != "!" and (first < 0) == (expression.operator == "+")
+        flips = expression.operator == "~" or (expression.operator == "-" and value.number != 0)
+        is_negative = expression.operator != "!" and (first < 0) != flips
     elif expression.operators[0] in "+-":
         for operator, child in zip(expression.operators, expression.children[1:], strict=True):
             first += (wide_number(unit, child, row) or 0) * (1 if operator == "+" else -1)
@@ -32,9 +33,3 @@ def wide_number(unit: GasUnit, expression: Expression, row: int) -> int | None:
     else:
         is_negative = first < 0
     return value.number % _WORD - _WORD * is_negative
-
-
-def signed_leb128(number: int) -> bytes:
-    """For a number that no row can hold."""
-    groups = [number >> shift & 0x7F for shift in range(0, max(number, ~number).bit_length() + 1, 7)]
-    return bytes([group | 0x80 for group in groups[:-1]] + groups[-1:])

@@ -1,14 +1,14 @@
 """Files for GNU as. Where both accept one, the sections, relocations and symbols are the same."""
 
+import re
 import subprocess
-import tempfile
 from functools import cache
 from pathlib import Path
 
 import asmx
 from tests.fuzzing.expressions import random_expression
 from tests.fuzzing.text import mutated_text, samples
-from tests.support.object_comparison import Contents, contents
+from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
 
 _PROJECT = Path(__file__).resolve().parents[2] / "gas/project"
 _COMPILATIONS = ["gcc -O2 -fPIC parts.c", "gcc -O1 -masm=intel main.c", "clang -O2 -fno-addrsig main.c"]
@@ -20,6 +20,10 @@ _USES = [
 ]  # fmt: skip
 _AROUND = "n = 5\na: nop\nb: jmp c\n{}\nc: ret\nlater = 3\n"
 _NAMES = ("a", "b", "c", "n", "later", "outside", ".", "(b - a)", "(c - a)")
+_UNIQUE = "STB_LOOS"
+# These have many right forms. tests/elf compares what they mean.
+_DEBUGGING = (".eh_frame", ".debug_")
+_REGISTERS_NEED_PREFIX = r"(?i)\.intel_syntax(?![ \t]+noprefix)"
 
 
 @cache
@@ -39,20 +43,35 @@ def mutate(random, data):
     return mutated_text(random, random.choice(seeds()) if kind < 0.6 else data, seeds())
 
 
+def _comparable(data):
+    """Without the differences that docs/gas.md states."""
+    found = contents(data)
+    referred_to = {name for entries in found.relocations.values() for _, _, name, _ in entries}
+    for name, (place, value, size, kind, binding, visibility) in list(found.symbols.items()):
+        is_unused = place == "SHN_UNDEF" and name not in referred_to
+        if is_unused or (binding == "STB_LOCAL" and (name.startswith(".L") or name in found.signatures)):
+            del found.symbols[name]
+        elif binding == _UNIQUE:
+            found.symbols[name] = (place, value, size, kind, "STB_WEAK", visibility)
+    return {
+        (part, name): held
+        for part in ("sections", "relocations", "symbols")
+        for name, held in getattr(found, part).items()
+        if not name.removeprefix(".rela").startswith(_DEBUGGING)
+    }
+
+
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
-        ours = asmx.compile(text, "obj", name="x.s")
+        ours = _comparable(our_object(text))
     except asmx.AsmxError:
         return "refused"
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "gas.o")
-        if subprocess.run(["as", "-o", path], input=text.encode(), capture_output=True).returncode:
-            return "refused only by GNU as"
-        theirs = path.read_bytes()
-    for part, our_part, their_part in zip(Contents._fields, contents(ours), contents(theirs), strict=True):
-        differing = {name for name in our_part | their_part if our_part.get(name) != their_part.get(name)}
-        # A function's first unwind rules may go in either of two places.
-        differing -= {".eh_frame", ".rela.eh_frame"}
-        assert not differing, f"{part} {sorted(differing)} are not those of GNU as"
+    if re.search(_REGISTERS_NEED_PREFIX, text):
+        return "accepted"
+    if (theirs := gas_object_if_accepted(text)) is None:
+        return "refused only by GNU as"
+    theirs = _comparable(theirs)
+    differing = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+    assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"

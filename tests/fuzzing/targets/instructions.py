@@ -9,13 +9,12 @@ from random import Random
 
 import asmx
 from tests.fuzzing.text import OPERAND_MARKS, mutated_tokens
-from tests.support.gas_lines import gas_bytes
 from tests.support.instances import instruction_lines
-from tests.support.object_comparison import our_object, section_bytes
+from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
 
 _SYNTAXES = (b"A", b"I")
 _SEEDS_PER_SYNTAX = 100
-_NOT_ONE_INSTRUCTION = r"[\n\r;=]|/\*|^\W*[.#/]|^\s*[\w.$]+\s*:"
+_NOT_ONE_INSTRUCTION = r"[\n\r;]|^\W*\."
 # A snippet ranks and computes these as C does. It also takes `dword [rax]` for `dword ptr [rax]`.
 _OWN_IN_SNIPPETS = r"(?i)[&|^!<>/]|%\W|%\d|(byte|word)\b(?!\s+(ptr|bcst))"
 
@@ -43,19 +42,22 @@ def mutate(random, data):
 
 def check(data):
     intel, line = _parts(data)
-    ours = {}
+    text = ".intel_syntax noprefix\n" * intel + line + "\n"
+    in_file = snippet = None
     with suppress(asmx.AsmxError):
-        ours["file"] = section_bytes(our_object(".intel_syntax noprefix\n" * intel + line)).get(".text", b"")
+        in_file = contents(our_object(text))
     with suppress(asmx.AsmxError):
         snippet = asmx.assemble(line, "intel" if intel else "att")
-        # A snippet has an address, so it resolves a jump to a number, which an object leaves to the linker.
-        if not re.search(_OWN_IN_SNIPPETS, line) and ours.get("file", b"")[-4:] != bytes(4):
-            ours["snippet"] = snippet
-    if not ours or re.search(_NOT_ONE_INSTRUCTION, line.replace("==", "")):
+    if in_file is None and snippet is None:
         return "refused"
-    (theirs,) = gas_bytes([line], intel)
-    if theirs is None:
+    if re.search(_NOT_ONE_INSTRUCTION, line):
+        return "accepted"
+    if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
-    for place, code in ours.items():
-        assert code == theirs, f"{line}: in a {place} {code.hex()}, from GNU as {theirs.hex()}"
+    theirs = contents(theirs)
+    if in_file is not None:
+        assert (in_file.sections, in_file.relocations) == (theirs.sections, theirs.relocations), line
+    # A snippet has an address, so it settles what an object leaves to the linker.
+    if snippet is not None and not theirs.relocations and not re.search(_OWN_IN_SNIPPETS, line):
+        assert snippet == b"".join(section[-1] for section in theirs.sections.values()), line
     return "same as GNU as"
