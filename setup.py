@@ -24,7 +24,7 @@ COMPILED = {
     },
     "syntax": {
         "asmx/frontend": "evaluation files lowering macros operands repeats scope unit",
-        "asmx/frontend/syntax": "building characters known_operands literals nodes parser places "
+        "asmx/frontend/syntax": "building characters known_operands lexer literals nodes parser places "
         "recent_lines scanner shapes token_runs tokens",
     },
     "machine": {

@@ -46,7 +46,7 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
                 program.add_field(value.symbol, field_number(value))
     else:
         instruction = resolve_instruction(unit, operation, row)
-        if unit.options.shared and key & ~15 == sorts.IMPORTED and load_import(unit, instruction, position):
+        if key & ~15 == sorts.IMPORTED and unit.options.shared and load_import(unit, instruction, position):
             return
         if key == _UNSHARED or _reads_table(unit, instruction):
             program.add_instruction(instruction, position)

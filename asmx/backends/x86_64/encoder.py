@@ -8,7 +8,7 @@ the opcode, the fourth in the R, X or B bit of the prefix, and the fifth in a bi
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64, mypyc_attr, u8
 
 from asmx.backends.x86_64.encoding import GOTPCRELX, REX_GOTPCRELX, Encoding, Hole
 from asmx.diagnostics import Problem
@@ -100,7 +100,8 @@ class _Placed:
 
 
 def _log2(size: i64) -> i64:
-    return 1 if size == 2 else 2 if size == 4 else 3
+    """Of 1, 2, 4 or 8."""
+    return 3 if size == 8 else size >> 1
 
 
 def encode(instruction: Instruction) -> Encoding:
@@ -120,7 +121,7 @@ def _encode(instruction: Instruction, found: Match, form: Form) -> Encoding:
     if mode.waits:
         code.append(0x9B)
     if placed.segment is not None:
-        code.append(SEGMENT_BYTES[placed.segment.number])
+        code.append(u8(SEGMENT_BYTES[placed.segment.number]))
     if placed.address32:
         code.append(0x67)
     if mode.scheme == forms.LEGACY:
@@ -132,15 +133,15 @@ def _encode(instruction: Instruction, found: Match, form: Form) -> Encoding:
     opcode = form.opcode
     last: i64 = len(opcode) - 1
     for index in range(last):
-        code.append(opcode[index])
+        code.append(u8(opcode[index]))
     if not mode.opcode_last:
-        code.append(opcode[last] + (placed.rm & 7 if placed.in_opcode else 0))
+        code.append(u8(opcode[last] + (placed.rm & 7 if placed.in_opcode else 0)))
     if placed.memory is not None:
         _address(code, holes, placed, placed.memory, form, words)
     elif placed.has_modrm:
-        code.append(0xC0 | (placed.reg & 7) << 3 | placed.rm & 7)
+        code.append(u8(0xC0 | (placed.reg & 7) << 3 | placed.rm & 7))
     if mode.opcode_last:
-        code.append(opcode[last])
+        code.append(u8(opcode[last]))
     _trailing_fields(code, holes, placed, found, form)
     if len(code) > _MAX_LENGTH:
         message = f"this instruction takes {len(code)} bytes, and the processor's limit is {_MAX_LENGTH}"
@@ -152,9 +153,9 @@ def _legacy_prefixes(code: BytesWriter, mode: Mode, words: Prefixes, placed: _Pl
     if mode.operand16 or words.operand16 or mode.mandatory == 0x66:
         code.append(0x66)
     if mode.mandatory >= 0xF2:
-        code.append(mode.mandatory)
+        code.append(u8(mode.mandatory))
     elif words.repeat_byte:
-        code.append(words.repeat_byte)
+        code.append(u8(words.repeat_byte))
     if words.lock:
         code.append(0xF0)
     if placed.rex & words.rex & 15:
@@ -163,7 +164,7 @@ def _legacy_prefixes(code: BytesWriter, mode: Mode, words: Prefixes, placed: _Pl
     if words.wants_rex and not placed.has_high_byte:
         placed.rex |= _REX
     if placed.rex:
-        code.append(_REX | placed.rex)
+        code.append(u8(_REX | placed.rex))
 
 
 def _prefix_bits(mode: Mode) -> i64:
@@ -176,11 +177,11 @@ def _vex(code: BytesWriter, mode: Mode, placed: _Placed, long: bool) -> None:
     tail = (~placed.vvvv & 15) << 3 | mode.length << 2 | _prefix_bits(mode)
     if mode.space == 1 and not rex & (_W | _X | _B) and not long:
         code.append(0xC5)
-        code.append((~rex & _R) << 5 | tail)
+        code.append(u8((~rex & _R) << 5 | tail))
     else:
-        code.append(0x8F if mode.scheme == forms.XOP else 0xC4)
-        code.append((~rex & 7) << 5 | mode.space)
-        code.append((rex & _W) << 4 | tail)
+        code.append(u8(0x8F if mode.scheme == forms.XOP else 0xC4))
+        code.append(u8((~rex & 7) << 5 | mode.space))
+        code.append(u8((rex & _W) << 4 | tail))
 
 
 def _evex(code: BytesWriter, mode: Mode, placed: _Placed, instruction: Instruction) -> None:
@@ -199,9 +200,9 @@ def _evex(code: BytesWriter, mode: Mode, placed: _Placed, instruction: Instructi
     mask: i64 = 0 if instruction.mask is None else instruction.mask.number
     flags: i64 = (0x80 if instruction.zeroing else 0) | (0x10 if broadcasts_or_rounds else 0)
     code.append(0x62)
-    code.append((~rex & 7) << 5 | ~placed.reg & 16 | mode.space)
-    code.append((rex & _W) << 4 | (~placed.vvvv & 15) << 3 | 4 | _prefix_bits(mode))
-    code.append(flags | length << 5 | (~fifth_v & 16) >> 1 | mask)
+    code.append(u8((~rex & 7) << 5 | ~placed.reg & 16 | mode.space))
+    code.append(u8((rex & _W) << 4 | (~placed.vvvv & 15) << 3 | 4 | _prefix_bits(mode)))
+    code.append(u8(flags | length << 5 | (~fifth_v & 16) >> 1 | mask))
 
 
 def _address(
@@ -219,13 +220,13 @@ def _address(
         size = _displacement_size(memory, low_base, placed.shift, words)
         mod = 0x80 if size == 4 else size << 6
     if index is not None:
-        code.append(mod | reg | _SIB)
-        code.append((3 if memory.scale == 8 else memory.scale >> 1) << 6 | (index.number & 7) << 3 | low_base)
+        code.append(u8(mod | reg | _SIB))
+        code.append(u8(_log2(memory.scale) << 6 | (index.number & 7) << 3 | low_base))
     elif base is None or low_base == _SIB or form.traits & forms.NEEDS_SIB:
-        code.append(mod | reg | _SIB)
-        code.append(_SIB << 3 | low_base)
+        code.append(u8(mod | reg | _SIB))
+        code.append(u8(_SIB << 3 | low_base))
     else:
-        code.append(mod | reg | low_base)
+        code.append(u8(mod | reg | low_base))
     if size == 0 and memory.symbol == 0:
         return
     hole = _hole(code, holes, placed.memory_field, size, True)
@@ -275,11 +276,11 @@ def _trailing_fields(code: BytesWriter, holes: list[Hole], placed: _Placed, foun
         elif slot.width == 0:
             last_byte |= operand.addend
         elif field < 0:  # a pseudo-op's
-            code.append(operand.addend)
+            code.append(u8(operand.addend))
         else:
             _hole(code, holes, field, slot.width, slot.width < slot.size)
     if last_byte >= 0:
-        code.append(last_byte)
+        code.append(u8(last_byte))
 
 
 def _hole(code: BytesWriter, holes: list[Hole], field: i64, size: i64, signed: bool) -> Hole:

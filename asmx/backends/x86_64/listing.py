@@ -4,11 +4,11 @@ Under a line that became other instructions, or several, stand the ones that it 
 Bytes that the linker will fill are zero.
 """
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
 from librt.vecs import append, vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, u8
 
 from asmx.backends.x86_64.assembler import Assembly, assemble
 from asmx.backends.x86_64.layout import Stream, count_below
@@ -32,6 +32,7 @@ def render(program: Program) -> str:
     return _Listing(assemble(program)).render()
 
 
+@final
 class _Lines:
     """The lines of all real files, numbered through, each with the chain of rows that it made.
 
@@ -78,6 +79,7 @@ class _Lines:
         return count_below(self.starts, position + 1) - 1
 
 
+@final
 class _Listing:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly = assembly
@@ -221,7 +223,7 @@ class _Listing:
         while offset >> 4 * digits:
             digits += 1
         for digit in range(digits - 1, -1, -1):
-            self.out.append(_DIGITS[offset >> 4 * digit & 15])
+            self.out.append(u8(_DIGITS[offset >> 4 * digit & 15]))
         self.out.append(_SPACE)
 
     def _show_bytes(self, start: i64, end: i64) -> None:
@@ -229,8 +231,8 @@ class _Listing:
         for at in range(start, min(end, len(self.data))):
             byte = i64(self.data[at])
             self.out.append(_SPACE)
-            self.out.append(_DIGITS[byte >> 4])
-            self.out.append(_DIGITS[byte & 15])
+            self.out.append(u8(_DIGITS[byte >> 4]))
+            self.out.append(u8(_DIGITS[byte & 15]))
 
     def _end_line(self, made: bytes = b"") -> None:
         """Ends with the source line if that is still to be shown, or with an instruction that it made."""
@@ -265,7 +267,7 @@ def _write_source(out: BytesWriter, text: bytes) -> None:
     for at in range(end):
         byte = i64(text[at])
         if _SPACE <= byte < 127:
-            out.append(byte)
+            out.append(u8(byte))
         elif byte == 9:
             out.write(b"  ")
         else:

@@ -1,7 +1,7 @@
 """Checks that values fit their fields, and the bytes of fills."""
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from asmx.backends.x86_64.layout import MAX_CONTENTS, MAX_RESERVED, Stream
 from asmx.diagnostics import Problem
@@ -51,7 +51,7 @@ def check_fill(stream: Stream, count: i64, size: i64, value: i64, room: i64) -> 
 
 def write_number(code: BytesWriter, value: i64, size: i64) -> None:
     for _ in range(size):
-        code.append(value & 0xFF)
+        code.append(u8(value & 0xFF))
         value >>= 8
 
 

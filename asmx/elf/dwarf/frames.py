@@ -7,7 +7,7 @@ and registers are. What functions have in common is in a shared entry (CIE).
 from typing import Final
 
 from librt.strings import BytesWriter, write_i32_le, write_i64_le
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, u8
 
 from asmx.diagnostics import Problem
 from asmx.elf.dwarf.leb128 import write_sleb128, write_uleb128
@@ -100,18 +100,18 @@ class _Frame:
             write_i32_le(self.code, i32(distance))
         elif distance >= 0x100:
             self.code.append(0x03)
-            self.code.append(distance & 0xFF)
-            self.code.append(distance >> 8)
+            self.code.append(u8(distance & 0xFF))
+            self.code.append(u8(distance >> 8))
         elif distance >= 0x40:
             self.code.append(0x02)
-            self.code.append(distance)
+            self.code.append(u8(distance))
         elif distance > 0:
-            self.code.append(0x40 | distance)
+            self.code.append(u8(0x40 | distance))
 
     def _instruction(self, name: str, first: int, second: int) -> None:
         if name == "def_cfa_offset" or name == "adjust_cfa_offset":
             offset = first if name == "def_cfa_offset" else self.frame_offset + first
-            self.code.append(0x13 if offset < 0 else 0x0E)
+            self.code.append(u8(0x13 if offset < 0 else 0x0E))
             self._set_frame_offset(offset)
         elif name == "def_cfa":
             self._with_register(0x12 if second < 0 else 0x0C, first)
@@ -123,7 +123,7 @@ class _Frame:
             self._write_offset(_factored(second))
         elif name == "restore":
             if 0 <= first < 0x40:
-                self.code.append(0xC0 | first)
+                self.code.append(u8(0xC0 | first))
             else:
                 self._with_register(0x06, first)
         elif name == "remember_state":
@@ -143,7 +143,7 @@ class _Frame:
             raise Problem(f"`.cfi_{name}` is not supported")
 
     def _with_register(self, opcode: int, register: int) -> None:
-        self.code.append(opcode)
+        self.code.append(u8(opcode))
         write_uleb128(self.code, _register(register))
 
     def _set_frame_offset(self, offset: int) -> None:
@@ -155,7 +155,7 @@ class _Frame:
 
     def _saved_at(self, register: int, factored: int) -> None:
         if factored >= 0 and 0 <= register < 0x40:
-            self.code.append(0x80 | register)
+            self.code.append(u8(0x80 | register))
         else:
             self._with_register(0x11 if factored < 0 else 0x05, register)
         self._write_offset(factored)

@@ -1,7 +1,7 @@
 """LEB128: numbers of seven bits to a byte, low bits first."""
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 
 def leb128_size(value: i64, signed: bool) -> i64:
@@ -21,9 +21,9 @@ def leb128_size(value: i64, signed: bool) -> i64:
 def write_leb128(out: BytesWriter, value: i64, signed: bool, size: i64) -> None:
     """`size` may be larger than the value needs."""
     for _ in range(size - 1):
-        out.append(value & 0x7F | 0x80)
+        out.append(u8(value & 0x7F | 0x80))
         value >>= 7
-    out.append(value & (0x7F if signed or value >= 0 else 1))
+    out.append(u8(value & (0x7F if signed or value >= 0 else 1)))
 
 
 def write_uleb128(out: BytesWriter, value: i64) -> None:

@@ -4,7 +4,7 @@ import os
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from asmx.diagnostics import Problem
 from asmx.elf.dwarf.leb128 import leb128_size, write_sleb128, write_uleb128
@@ -54,7 +54,7 @@ class _Sequence:
         self.isa: i64 = 0
 
     def set(self, opcode: i64, value: i64) -> None:
-        self.code.append(opcode)
+        self.code.append(u8(opcode))
         write_uleb128(self.code, value)
 
     def add(self, offset: i64, file: i64, line: i64) -> None:
@@ -69,7 +69,7 @@ class _Sequence:
         if special + distance * _LINE_RANGE > 255:
             self.set(_ADVANCE_ADDRESS, distance)
             distance = 0
-        self.code.append(special + distance * _LINE_RANGE)
+        self.code.append(u8(special + distance * _LINE_RANGE))
         self.offset, self.file, self.line = offset, file, line
 
 

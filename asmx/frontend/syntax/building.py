@@ -44,9 +44,11 @@ def build_instruction(children: Children, intel: bool, gas: bool) -> nodes.Opera
             operation.operands.append(child.operand)
             for mark in child.marks:
                 _decorate(operation, child.operand, mark)
-        elif operation.operands or (words and child.key in _ROUNDINGS):
-            _decorate(operation, None, child)
         else:
+            assert isinstance(child, Word)
+            if operation.operands or (words and child.key in _ROUNDINGS):
+                _decorate(operation, None, child)
+                continue
             if words > _MAX_PREFIXES:
                 raise Problem(f"an instruction cannot have more than {_MAX_PREFIXES} prefixes")
             if words:

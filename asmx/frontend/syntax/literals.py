@@ -3,7 +3,11 @@
 import re
 from typing import Final
 
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u8
+
 from asmx.diagnostics import Problem
+from asmx.frontend.syntax.characters import NEWLINE, peek
 from asmx.ir.arithmetic import MAX_BITS
 
 _INTEGER: Final = r"0x[\da-f]+(_[\da-f]+)*|0b[01]+(_[01]+)*|0o[0-7]+(_[0-7]+)*|\d+(_\d+)*"
@@ -52,11 +56,22 @@ def read_number(spelling: bytes, gas: bool) -> int | Real:
 def read_string(body: bytes, gas: bool) -> bytes:
     if not gas and not body.isascii() and body.decode(errors="ignore").encode() != body:
         raise Problem("this string is not UTF-8", "save the file as UTF-8, or write bytes as `\\xHH`")
-    if body.find(b"\\") < 0:
-        return body
-    if body.count(b"\\") == body.count(b"\\n"):
-        return body.replace(b"\\n", b"\n")
-    return re.sub(_GAS_ESCAPE, _gas_escape, body) if gas else re.sub(_ASMX_ESCAPE, _asmx_escape, body)
+    data = BytesWriter()
+    at: i64 = 0
+    while at < len(body):
+        if body[at] != ord("\\"):
+            data.append(u8(body[at]))
+            at += 1
+        elif peek(body, at + 1) == ord("n"):  # by far the commonest, so it is spared the pattern
+            data.append(NEWLINE)
+            at += 2
+        else:
+            rest = body[at:]
+            data.write(
+                re.sub(_GAS_ESCAPE, _gas_escape, rest) if gas else re.sub(_ASMX_ESCAPE, _asmx_escape, rest)
+            )
+            break
+    return data.getvalue()
 
 
 def read_character(body: bytes, gas: bool) -> int | bytes:

@@ -1,0 +1,77 @@
+"""The short ways for large files, which remember lines, shapes and bytes. They must change nothing."""
+
+import warnings
+import zlib
+
+import asmx
+from asmx.frontend.syntax import tokens
+from asmx.frontend.syntax.scanner import LARGE, Scanner
+from asmx.frontend.syntax.shapes import Shapes
+from asmx.ir.names import Names
+from asmx.ir.sources import Sources
+from tests.fuzzing.targets import asmx_files, gas_files
+
+_WIDE_LINE = b" " * LARGE + b"\n"
+_END = b"\n" * 40  # the last few bytes of a large file are scanned the long way
+# Statements that make no bytes, enough of them for the tables of shapes; and for that of rows.
+_IDLE = {".s": b".list\n" * 300, ".asmx": b"@if 0 { @nop }\n" * 100}
+_IDLE_ROWS = b".text\n" * 21_000
+_LARGEST_INPUT = 4096
+
+
+def seeds():
+    return [
+        data for target in (asmx_files, gas_files) for data in target.seeds() if len(data) < _LARGEST_INPUT
+    ]
+
+
+def _is_asmx(data):
+    return b"{" in data and b"@" in data
+
+
+def mutate(random, data):
+    """Repeats lines too, since only those take the short ways."""
+    lines = (asmx_files if _is_asmx(data) else gas_files).mutate(random, data).split(b"\n")
+    for _ in range(random.randrange(4)):
+        first = random.randrange(len(lines))
+        at = random.randrange(first, len(lines) + 1)
+        lines[at:at] = [line for line in lines[first : first + 3] if b":" not in line]
+    return b"\n".join(lines)[:_LARGEST_INPUT]
+
+
+def _rows(before, data, language):
+    scanner = Scanner(Shapes(language), Names())
+    scanner.scan(Sources().add("scanned", before + data + _END))
+    for row in range(len(scanner)):
+        spelled = scanner.shape(row).tokens
+        terminals = [token & tokens.TERMINAL_MASK for token in spelled]
+        with_values = [terminal for terminal in terminals if terminal <= tokens.LAST_KEYWORD]
+        values = [
+            _value(scanner, terminal, scanner.value(row, at)) for at, terminal in enumerate(with_values)
+        ]
+        yield scanner.position(row) - len(before), list(spelled), values
+
+
+def _value(scanner, terminal, value):
+    if terminal not in (tokens.LITERAL, tokens.BAD):
+        return value
+    literal = scanner.literals[value]
+    return getattr(literal, "digits", None) or repr(literal)
+
+
+def _built(before, data, extension):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return asmx.compile(before + data + _END, "obj", name="damaged" + extension)
+        except asmx.AsmxError as error:
+            return [diagnostic.message for diagnostic in error.diagnostics]
+
+
+def check(data):
+    for language in (tokens.ASMX, tokens.GAS, tokens.SNIPPET):
+        assert list(_rows(b"\n", data, language)) == list(_rows(_WIDE_LINE, data, language)), "other rows"
+    extension = ".asmx" if _is_asmx(data) else ".s"
+    idle = _IDLE_ROWS if extension == ".s" and zlib.crc32(data) % 4 == 0 else _IDLE[extension]
+    small = _built(b"\n", data, extension)
+    assert small == _built(_WIDE_LINE + idle, data, extension), "another result"
+    return "the same bytes" if isinstance(small, bytes) else "refused"
