@@ -15,6 +15,7 @@ from asmx.ir.portable import Block, Builder, Function, Module, Value, graph, ops
 from asmx.ir.portable.passes import remove_dead_code
 from asmx.ir.portable.types import F32, I1, VOID, Type, integer_like
 from asmx.lift.helpers import Helpers
+from asmx.lift.locations import mask_of
 from asmx.lift.safe_loops import ARITHMETIC, copy_safe_loops, is_simple_loop
 
 _MOVES: Final = frozenset(
@@ -187,23 +188,33 @@ class _Settler:
     def _settle_waiting(self) -> None:
         b, values = self.b, self.waiting
         b.position = values[-1].position
+        tested, proved = self._witnesses(values)
         cold, after = b.new_block("nan", cold=True), b.new_block()
-        b.branch(_any_nan(b, values), cold, after)
+        b.branch(_any_nan(b, tested), cold, after)
         b.switch_to(cold)
         exact: dict[Value, Value] = {}
         for value in values:
             self._exactly(value, exact)
         b.jump(after)
-        # A NaN in any lane of an operand would have shown in the result, so those are settled too.
-        proved = set(values)
-        for value in reversed(exact):
-            if value in proved and (value.op in ARITHMETIC or value.op is ops.SPLAT):
-                proved.update(value.args)
         values = [value for value in exact if value in proved]
         self._merge(after, values, exact)
         for value in values:
             del self.steps[value]
         self.waiting = []
+
+    def _witnesses(self, values: list[Value]) -> tuple[list[Value], set[Value]]:
+        """Those that need a test, and all the steps in which a NaN would make one of the tests fail."""
+        tested: list[Value] = []
+        shown: dict[Value, int] = {}  # masks of lanes
+        for value in reversed(values):
+            if shown.get(value, 0) != _all_lanes(value):
+                tested.append(value)
+                work = [(value, _all_lanes(value))]
+                for step, lanes in work:
+                    if step in self.steps and lanes & ~shown.get(step, 0):
+                        shown[step] = shown.get(step, 0) | lanes
+                        work += _lanes_shown(step, lanes)
+        return tested[::-1], {step for step, lanes in shown.items() if lanes == _all_lanes(step)}
 
     def _merge(self, block: Block, values: list[Value], exact: dict[Value, Value]) -> None:
         self.b.switch_to(block)
@@ -232,6 +243,25 @@ class _Settler:
         return copy
 
 
+def _all_lanes(value: Value) -> int:
+    return (1 << value.type.lanes) - 1
+
+
+def _lanes_shown(step: Value, lanes: int) -> list[tuple[Value, int]]:
+    """The lanes of its operands whose NaNs would reach these lanes of a step."""
+    op, args = step.op, step.args
+    if op in ARITHMETIC:
+        return [(arg, lanes) for arg in args]
+    if op is ops.SPLAT or op is ops.EXTRACT:
+        return [(args[0], 1 << step.number)]
+    if op is ops.INSERT:
+        return [(args[0], lanes & ~(1 << step.number)), (args[1], lanes >> step.number & 1)]
+    if op is ops.SHUFFLE:
+        both = mask_of([source for lane, source in enumerate(step.numbers) if lanes >> lane & 1])
+        return [(args[0], both & _all_lanes(args[0])), (args[1], both >> args[0].type.lanes)]
+    return []
+
+
 def _replace(blocks: list[Block], old: Block, new: Block) -> None:
     blocks[:] = [new if block is old else block for block in blocks]
 
@@ -254,6 +284,7 @@ def _fraction_bits(type: Type) -> int:
 
 
 def _by_x86_rules(b: Builder, model: Value, args: list[Value]) -> Value:
+    b.function.cold = True
     type, integers = model.type, integer_like(model.type)
     result = b.pure(model.op, type, args)
     negative_quiet = -1 << _fraction_bits(type) - 1

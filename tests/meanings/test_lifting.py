@@ -66,6 +66,18 @@ def test_scalar_floats_stay_scalar_and_share_one_test_for_nans() -> None:
     assert [value.op for value in values if value.op.compares] == [ops.UNORDERED]
 
 
+def test_a_sum_of_all_lanes_is_the_only_one_tested_for_nans() -> None:
+    text = "subpd %xmm1, %xmm0; vunpckhpd %xmm0, %xmm0, %xmm1; addsd %xmm0, %xmm1;"
+    text += f"movsd %xmm1, {MIDDLE}; pxor %xmm1, %xmm1"
+    tested = [value.args[0].op for value in hot_values(text) if value.op is ops.UNORDERED]
+    assert tested == [ops.FADD]
+
+
+def test_a_pack_of_small_lanes_does_not_clamp_them() -> None:
+    values = hot_values("psrlw $8, %xmm0; psrlw $8, %xmm1; packuswb %xmm1, %xmm0")
+    assert {ops.SMIN, ops.SMAX}.isdisjoint([value.op for value in values])
+
+
 def test_floats_that_are_only_compared_need_no_test_for_nans() -> None:
     values = hot_values(
         "mulsd %xmm1, %xmm0; comisd %xmm1, %xmm0; seta %al; pxor %xmm0, %xmm0; xor %ecx, %ecx", rounds=2

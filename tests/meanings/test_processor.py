@@ -26,6 +26,19 @@ CORNERS = [
     "mov $0x3f800000, %eax; movd %eax, %xmm0; mulss %xmm0, %xmm1",
     "cmp %eax, %ebx; " + "rol %cl, %edx; " * 40 + "setc %al",
     "addsd %xmm1, %xmm0; mulsd %xmm2, %xmm0; " * 20,
+    # A pack need not clamp what is known to be small.
+    "psrlw $8, %xmm0; psrlw $7, %xmm1; packuswb %xmm1, %xmm0",
+    "psrld $17, %xmm0; psrld $16, %xmm1; packssdw %xmm1, %xmm0",
+    *[
+        f"vpxor %xmm0, %xmm0, %xmm0; vpunpckhbw {pair}, %ymm1; vpmulhuw %ymm1, %ymm2, %ymm2;"
+        "vpackuswb %ymm1, %ymm2, %ymm2"
+        for pair in ("%ymm0, %ymm1", "%ymm1, %ymm0")
+    ],
+    # One test for NaNs stands for others only if it shows all their lanes.
+    "subpd %xmm1, %xmm0; mulsd %xmm0, %xmm2",
+    "subpd %xmm1, %xmm0; movapd %xmm0, %xmm3; unpckhpd %xmm0, %xmm3; mulsd %xmm0, %xmm3",
+    "mulps %xmm1, %xmm0; vshufps $0x14, %xmm0, %xmm0, %xmm3; addps %xmm3, %xmm2",
+    "divpd %xmm1, %xmm0; vsubsd %xmm2, %xmm0, %xmm3; movsd %xmm2, %xmm3; sqrtpd %xmm3, %xmm4",
 ]  # fmt: skip
 
 

@@ -59,8 +59,10 @@ def _prototype(unit: Unit, function: Function) -> str:
     words = ["static"] if _is_static(unit, function) else ["__attribute__((__weak__))"] * function.weak
     if not function.exported and function not in unit.used:
         words.append(unit.prelude.fixed("UNUSED"))
+    if function.cold:
+        words.append(unit.prelude.fixed("COLD"))
     if function is unit.hosted.trap:
-        words.append("__attribute__((__cold__, __noreturn__))")
+        words.append("__attribute__((__noreturn__))")
     return " ".join([*words, unit.prelude.declaration(function.signature, unit.names.own[function])]) + ";"
 
 

@@ -6,10 +6,11 @@ In the templates, $T is the result's type, $S its signed twin, $A the type of `a
 import re
 from typing import TYPE_CHECKING, Final
 
+from asmx.backends.c import sign_masks
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import I8, I32, I64, INTEGERS, Type, vector
+from asmx.ir.portable.types import I8, I64, Type, vector
 
 if TYPE_CHECKING:
     from asmx.backends.c.prelude import Prelude
@@ -125,10 +126,8 @@ def has_helper(compound: Value) -> bool:
 def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) -> str:
     if op is ops.LOOK_UP:
         body = _look_up(prelude)
-    elif op is ops.SIGN_MASK and args[0].lanes == 32:
-        body = _sign_mask_of_32(prelude)
     elif op is ops.SIGN_MASK:
-        body = _sign_mask(prelude, args[0])
+        body = sign_masks.all_signs(prelude, args[0])
     elif type.is_vector and op is not ops.BITCAST:
         body = _VECTOR.get(op, _BY_LANE)
     else:
@@ -142,15 +141,7 @@ def define(prelude: "Prelude", name: str, op: Op, type: Type, args: list[Type]) 
 
 
 def define_any_sign(prelude: "Prelude", name: str, type: Type) -> str:
-    """Not zero if `sign_mask` is not, which takes far less work."""
-    word = INTEGERS[min(64, type.bits)]
-    words = vector(word, type.bits // word.bits)
-    signs = word.mask // type.mask << type.lane_bits - 1
-    body = f"{prelude.type(words)} words = ({prelude.type(words)})a;\n"
-    if words.lanes == 4:
-        body += "words |= __builtin_shufflevector(words, words, 2, 3, 2, 3);\n"
-    body += f"return {'(words[0] | words[1])' if words.is_vector else 'words'} & {signs:#x};"
-    return _function(prelude, name, I64, [type], body)
+    return _function(prelude, name, I64, [type], sign_masks.any_sign(prelude, type))
 
 
 def _function(prelude: "Prelude", name: str, type: Type, args: list[Type], body: str) -> str:
@@ -206,34 +197,3 @@ def _look_up(prelude: "Prelude") -> str:
         f"halves x = (halves)a, y = (halves)b;\na = ($T)(halves){{{low},\n  {high}}};",
     )
     return chosen + "\nreturn c ? a & ($T)(($S)b >= 0) : a;"
-
-
-def _sign_mask_of_32(prelude: "Prelude") -> str:
-    """Each byte becomes its bit. Each word's are added up before they leave the vector."""
-    words, doubles = prelude.type(vector(I64, 4)), prelude.type(vector(I32, 8))
-    quarter, half = prelude.type(vector(I32, 4)), prelude.type(vector(I8, 16))
-    return (
-        f"{words} bits = ({words})(($SA)a < 0) & 0x8040201008040201;\n"
-        f"{doubles} folded = ({doubles})(bits | bits >> 32);\n"
-        "folded = __builtin_shufflevector(folded, folded, 0, 2, 4, 6, 0, 2, 4, 6);\n"
-        f"{half} sums = ({half})(__builtin_shufflevector(folded, folded, 0, 1, 2, 3) * 0x01010101);\n"
-        f"return (({quarter})__builtin_shufflevector(sums, sums, {', '.join(['3, 7, 11, 15'] * 4)}))[0];"
-    )
-
-
-def _sign_mask(prelude: "Prelude", type: Type) -> str:
-    """One multiplication gathers the signs of a word's lanes in its top bits."""
-    width, words = type.lane_bits, type.bits // 64
-    if not words:
-        return (
-            f"return {' | '.join([f'(a[{lane}] >> {width - 1} << {lane})' for lane in range(type.lanes)])};"
-        )
-    count = 64 // width
-    signs = sum([1 << (lane + 1) * width - 1 for lane in range(count)])
-    factor = sum([1 << lane * (width - 1) for lane in range(count)])
-    word_type = prelude.type(vector(I64, words))
-    parts = [
-        f"({'words' if words == 1 else f'words[{word}]'} * {factor:#x} >> {64 - count} << {word * count})"
-        for word in range(words)
-    ]
-    return f"{word_type} words = ({word_type})a & {signs:#x}ul;\nreturn {' | '.join(parts)};"

@@ -9,6 +9,7 @@ from asmx.ir.portable.ops import Op
 from asmx.ir.portable.types import I1, I8, I64, Type, integer_like
 
 _FIXED: Final = {
+    "COLD": "#define COLD __attribute__((__cold__, __noinline__))",
     "IN_ORDER": (
         "#ifdef __clang__\n#define IN_ORDER\n#else\n#define IN_ORDER __attribute__((__no_reorder__))\n#endif"
     ),

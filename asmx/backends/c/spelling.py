@@ -14,7 +14,7 @@ static static_assert struct switch thread_local true typedef typeof typeof_unqua
 volatile while
 """
 _OWN_WORDS: Final = """
-ASMX_BASELINE IN_ORDER NO_LIBRARY ON_AARCH64 OPAQUE UNOPTIMIZED UNUSED VOLATILE WIN64
+ASMX_BASELINE COLD IN_ORDER NO_LIBRARY ON_AARCH64 OPAQUE UNOPTIMIZED UNUSED VOLATILE WIN64
 argc argv envp returned unlikely variadic
 """
 _RESERVED: Final = frozenset((_KEYWORDS + _OWN_WORDS).split())

@@ -104,7 +104,7 @@ def _declare_functions(unit: Unit) -> None:
     if exports_library_names(module):
         attributes.append('"no-builtins"')
     for function in module.functions:
-        extra = ["cold", "noreturn"] if function is unit.hosted.trap else []
+        extra = ["cold"] * function.cold + ["noreturn"] * (function is unit.hosted.trap)
         extra += ["noinline", "optnone"] * is_too_deep_to_optimize(function)
         made = unit.globals[function] = unit.declare(
             unit.name(function), function.signature, attributes + extra

@@ -47,6 +47,11 @@ def possible_ones(value: Value, depth: int = _DEPTH) -> int:
         for start in range(0, args[0].type.lane_bits, value.type.lane_bits):
             ones |= wide >> start & mask
         return ones
+    if op is ops.BITCAST and args[0].op is ops.SHUFFLE:
+        return _ones_of_joined_lanes(args[0], value.type.lane_bits)
+    if op is ops.UMULH:
+        product = possible_ones(args[0], depth - 1) * possible_ones(args[1], depth - 1)
+        return (1 << (product >> value.type.lane_bits).bit_length()) - 1
     if op is ops.AND:
         return possible_ones(args[0], depth - 1) & possible_ones(args[1], depth - 1)
     if op is ops.OR or op is ops.XOR or op is ops.SELECT:
@@ -58,6 +63,15 @@ def possible_ones(value: Value, depth: int = _DEPTH) -> int:
     if op is ops.SIGN_MASK:
         return (1 << args[0].type.lanes) - 1
     return 127 if op.form == "count" else mask
+
+
+def _ones_of_joined_lanes(shuffle: Value, width: int) -> int:
+    """x86 widens lanes by interleaving them with zeros."""
+    source, ones = shuffle.args[0].type, 0
+    for lane, number in enumerate(shuffle.numbers):
+        if uniform(shuffle.args[number // source.lanes]) != 0:
+            ones |= source.mask << lane * source.lane_bits % width
+    return ones
 
 
 def is_lane_mask(value: Value, depth: int = _DEPTH) -> bool:

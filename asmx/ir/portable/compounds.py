@@ -50,8 +50,15 @@ def _average(b: Expressions, left: Value, right: Value) -> Value:
 def _dot_pairs(b: Expressions, left: Value, right: Value) -> Value:
     words = [_as_lanes(b, each, I16) for each in (left, right)]
     low, high = (b.bitcast(b.binary(op, *words), left.type) for op in (ops.MUL, ops.SMULH))
-    first = b.or_(b.and_(low, 0xFFFF), b.shl(high, 16))
-    return b.add(first, b.or_(b.lshr(low, 16), b.and_(high, ~0xFFFF)))
+    return b.add(_joined_halves(b, low, b.shl(high, 16)), _joined_halves(b, b.lshr(low, 16), high))
+
+
+def _joined_halves(b: Expressions, low: Value, high: Value) -> Value:
+    """The low 16 bits of each lane of one, and the high ones of the other."""
+    if low.type.bits < 256:  # SSE2 has no blend
+        return b.or_(b.and_(low, 0xFFFF), b.and_(high, ~0xFFFF))
+    lanes = [lane + lane % 2 * 16 for lane in range(16)]
+    return b.bitcast(b.shuffle(_as_lanes(b, low, I16), _as_lanes(b, high, I16), lanes), low.type)
 
 
 def _byte_distance(b: Expressions, left: Value, right: Value) -> Value:

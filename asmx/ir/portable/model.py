@@ -177,6 +177,7 @@ class Function(Symbol):
     def __init__(self, name: str, signature: Signature, exported: bool = False) -> None:
         super().__init__(name, exported)
         self.signature = signature
+        self.cold = False  # a hint that it seldom runs
         self.value_count = 0
         self.blocks: list[Block] = []
         self.slots: list[Value] = []

@@ -54,8 +54,8 @@ def simplify(
     if op is ops.MUL:
         factor = uniform(args[1])
         return first if factor == 1 else args[1] if factor == 0 else None
-    if (op is ops.UMAX or op is ops.UMIN) and uniform(args[1]) == 0:
-        return first if op is ops.UMAX else args[1]
+    if op is ops.UMAX or op is ops.UMIN or op is ops.SMAX or op is ops.SMIN:
+        return _extreme(op, first, args[1])
     if op is ops.SELECT:
         return _select(b, first, args[1], args[2])
     if op is ops.UDIV_WIDE:
@@ -182,6 +182,19 @@ def _compare(b: "Expressions", op: Op, type: Type, left: Value, right: Value) ->
     if right.number == 0 and left.op is ops.SUB and left.args[0].op is not ops.SUB:
         return b.binary(op, left.args[0], left.args[1])
     return None
+
+
+def _extreme(op: Op, value: Value, limit: Value) -> Value | None:
+    """A limit that the value never passes, or always does."""
+    bound, most = uniform(limit), possible_ones(value)
+    is_signed = op is ops.SMAX or op is ops.SMIN
+    if bound < 0 or (is_signed and most > value.type.mask >> 1):
+        return None
+    if is_signed:
+        bound = signed(bound, value.type.lane_bits)
+    if 0 < bound < most:
+        return None
+    return value if (bound <= 0) == (op is ops.UMAX or op is ops.SMAX) else limit
 
 
 def _truncate(b: "Expressions", value: Value, type: Type) -> Value | None:

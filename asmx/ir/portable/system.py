@@ -25,6 +25,7 @@ def system_call(b: Builder, name: str, args: Sequence[Value | int]) -> Value:
 def add_trap_function(module: Module) -> Function:
     """Takes the signal as an i64, and never returns."""
     b = Builder(module.add_function("die_of_signal", Signature([I64], [])))
+    b.function.cold = True
     signal = b.function.parameters[0]
     signal.name = "number"
     thread = system_call(b, "gettid", [])
