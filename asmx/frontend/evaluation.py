@@ -183,6 +183,8 @@ def _prefixed(unit: Unit, operator: str, value: Value, row: i64) -> Value:
     if operator == "+":
         return value
     if operator == "&":
+        if unit.gas:
+            raise Problem("`&` before a name is AsmX", "here the name alone is its address", "&")
         if value.name == 0:
             raise Problem("`&` takes the name of a variable, a function or a label", "", "&")
         value = value.plus(0)
@@ -269,6 +271,10 @@ def _real_arithmetic(operator: str, left: float, right: float) -> Value:
 
 def _builtin(unit: Unit, call: nodes.Builtin, row: i64) -> Value:
     function = unit.text(unit.scanner.value(row, call.function.slot))
+    if unit.gas:
+        raise Problem(
+            f"a function such as `{function}(...)` is AsmX", "a register is written with `%`", function
+        )
     argument = call.children[0]
     if function == "f32" or function == "f64":
         value = real_value(evaluate(unit, argument, row).as_real())

@@ -98,7 +98,7 @@ def _floats(unit: GasUnit, row: int) -> None:
 def _leb128(unit: GasUnit, row: int) -> None:
     is_signed = unit.scanner.shape(row).head == ".sleb128"
     template = unit.program.plain_template(rows.LEB128, 0, "s" if is_signed else "u")
-    arguments = unit.arguments(row)
+    arguments = unit.arguments(row, 1)
     for argument in arguments:
         value = evaluate(unit, argument, row)
         if is_signed and value.number >= 1 << 63:

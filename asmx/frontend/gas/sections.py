@@ -5,7 +5,7 @@ from typing import Final
 from asmx.diagnostics import Problem
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
-from asmx.frontend.syntax.nodes import Expression, Name, Number
+from asmx.frontend.syntax.nodes import Expression, Name, Number, Tag
 from asmx.frontend.syntax.tokens import OPEN
 from asmx.ir.program import ALIGN, FILL, NOBITS, PROGBITS, Section
 from asmx.ir.sources import NOWHERE
@@ -157,8 +157,8 @@ def _usual_section(unit: GasUnit, row: int) -> None:
 
 def _section(unit: GasUnit, row: int) -> None:
     first, *rest = unit.arguments(row, 1)
-    if unit.scanner.shape(row).tokens[1] == OPEN:
-        raise Problem("a section's name with parentheses needs double quotes")
+    if unit.scanner.shape(row).tokens[1] == OPEN or isinstance(first, Tag):
+        raise Problem("expected a section's name; an unusual one needs double quotes")
     name = word_in(unit, first, row)
     if _stem(name) in _TABLES:
         raise Problem(f"`{name}` is the name of one of ELF's own tables", "", name)
@@ -181,7 +181,8 @@ def _section(unit: GasUnit, row: int) -> None:
         letters += "G"
     number = section_named(unit, name, letters, type, entry_size, group, unique)
     section = unit.program.sections[number]
-    if flags & ~section.flags or (type and _TYPES[type] != section.type):
+    is_resized = "M" in letters and entry_size != section.entry_size
+    if flags & ~section.flags or is_resized or (type and _TYPES[type] != section.type):
         problem = Problem(f"`{name}` has other flags or another type already, and keeps them", "", name)
         if _usual(name) == _UNUSUAL:
             raise problem

@@ -44,10 +44,11 @@ def _attribute(unit: GasUnit, row: int) -> None:
             symbols.visibility[symbol] = _VISIBILITIES[head]
         elif symbols.binding[symbol] == WEAK:
             continue
+        elif symbol in symbols.commons and symbol not in unit.reserved and head in (".local", ".weak"):
+            raise Problem(f"`{head}` cannot change a symbol that `.comm` has made global")
         elif head == ".local":
-            if symbol not in symbols.commons or symbol in unit.reserved:
-                symbols.binding[symbol] = LOCAL
-                unit.declared_local.add(symbol)
+            symbols.binding[symbol] = LOCAL
+            unit.declared_local.add(symbol)
         else:
             unit.declared_local.discard(symbol)
             symbols.binding[symbol] = WEAK if head == ".weak" else GLOBAL
@@ -77,30 +78,41 @@ def _size(unit: GasUnit, row: int) -> None:
     unit.symbols.sizes[_symbol(unit, name, row)] = Term(value.symbol, field_number(value))
 
 
+def _natural_alignment(size: int, head: str, is_local: bool) -> int:
+    if head == ".lcomm":
+        return min(1 << max(size.bit_length() - 1, 0), 8)
+    return 1 if is_local else min(1 << max(size - 1, 0).bit_length(), 16)
+
+
 def _common(unit: GasUnit, row: int) -> None:
+    head = unit.scanner.shape(row).head
+    symbols = unit.symbols
     arguments = unit.arguments(row, 2, 3)
     name = name_in(unit, arguments[0], row)
     size = integer(unit, arguments[1], row)
     symbol = unit.symbol_of(name, row)
-    is_local = unit.scanner.shape(row).head == ".lcomm"
-    natural = 1 if symbol in unit.declared_local else min(1 << max(size - 1, 0).bit_length(), 16)
-    if is_local:
-        natural = min(1 << max(size.bit_length() - 1, 0), 8)
-    alignment = integer(unit, arguments[2], row) if len(arguments) == 3 else natural
-    if not 0 <= size < _SMALL or not 0 <= alignment <= 1 << 30 or alignment & alignment - 1:
+    is_local = head == ".lcomm" or symbol in unit.declared_local
+    stated = integer(unit, arguments[2], row) if len(arguments) == 3 else 0
+    if not 0 <= size < _SMALL or not 0 <= stated <= 1 << 30 or stated & stated - 1:
         raise Problem(
             "a common symbol needs a size that is not negative, and an alignment that is a power of two"
         )
-    if unit.scanner.shape(row).head == ".largecomm":
-        _add_large(unit, name, size, alignment or natural, row)
-    elif unit.symbols.commons.get(symbol, (-1, 0))[0] == size or unit.define(name, row):
-        unit.symbols.commons[symbol] = (size, alignment or natural)
-        if unit.symbols.kind[symbol] != TEMPORARY:
-            unit.symbols.kind[symbol] = kinds.VARIABLE
-        if is_local or symbol in unit.declared_local:
+    if not is_local and symbols.binding[symbol] == WEAK:
+        raise Problem("a symbol cannot be both weak and common")
+    alignment = stated or _natural_alignment(size, head, is_local)
+    is_repeated = (
+        not is_local and symbol not in unit.reserved and symbols.commons.get(symbol, (-1, 0))[0] == size
+    )
+    if head == ".largecomm":
+        _add_large(unit, name, size, alignment, row)
+    elif is_repeated or unit.define(name, row):
+        symbols.commons[symbol] = (size, alignment)
+        if symbols.kind[symbol] != TEMPORARY:
+            symbols.kind[symbol] = kinds.VARIABLE
+        if is_local:
             unit.reserved.add(symbol)
         else:
-            unit.symbols.binding[symbol] = GLOBAL
+            symbols.binding[symbol] = GLOBAL
 
 
 def export_reserved(unit: GasUnit) -> None:

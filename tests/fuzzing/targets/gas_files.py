@@ -20,6 +20,8 @@ _USES = [
 ]  # fmt: skip
 _AROUND = "n = 5\na: nop\nb: jmp c\n{}\nc: ret\nlater = 3\n"
 _NAMES = ("a", "b", "c", "n", "later", "outside", ".", "(b - a)", "(c - a)")
+_WITH_A_STATE = r"\.(macro|rept|irp|if|intel|cfi|end)"
+_SHORT_NAME = r"(?<![\w.%\\'\"])[a-z](?!\w)"
 _UNIQUE = "STB_LOOS"
 # These have many right forms. tests/elf compares what they mean.
 _DEBUGGING = (".eh_frame", ".debug_")
@@ -34,13 +36,30 @@ def seeds():
     return [*cases.splitlines(keepends=True), *samples("tests/gas/samples/*.s"), *compiled]
 
 
+@cache
+def _statements():
+    """Those of the cases that open or close no block."""
+    (cases,) = samples("tests/gas/directive_cases.txt")
+    lines = [line for line in cases.decode().splitlines() if not re.search(_WITH_A_STATE, line)]
+    return [statement for line in lines for statement in line.split("; ")]
+
+
+def _mixed_statements(random):
+    """They share few names, so that each name meets many directives."""
+    chosen = [*random.choices(_statements(), k=random.randint(1, 6)), "a:", "b: nop"]
+    random.shuffle(chosen)
+    return re.sub(_SHORT_NAME, lambda _: random.choice("aabbn"), "\n".join(chosen))
+
+
 def mutate(random, data):
     kind = random.random()
     if kind < 0.2:
         expression = random_expression(random, random.choice([(), _NAMES]))
         return _AROUND.format(random.choice(_USES).format(expression)).encode()
+    if kind < 0.45:
+        return _mixed_statements(random).encode()
     # A damaged file stays refused under most changes, so a sound one often takes its place.
-    return mutated_text(random, random.choice(seeds()) if kind < 0.6 else data, seeds())
+    return mutated_text(random, random.choice(seeds()) if kind < 0.8 else data, seeds())
 
 
 def _comparable(data):
@@ -51,8 +70,9 @@ def _comparable(data):
         is_unused = place == "SHN_UNDEF" and name not in referred_to
         if is_unused or (binding == "STB_LOCAL" and (name.startswith(".L") or name in found.signatures)):
             del found.symbols[name]
-        elif binding == _UNIQUE:
-            found.symbols[name] = (place, value, size, kind, "STB_WEAK", visibility)
+        else:
+            size *= place != "SHN_UNDEF"
+            found.symbols[name] = (place, value, size, kind, binding.replace(_UNIQUE, "STB_WEAK"), visibility)
     return {
         (part, name): held
         for part in ("sections", "relocations", "symbols")
