@@ -14,8 +14,8 @@ COMPILED = {
         "asmx": "snippets",
         "asmx/frontend/gas": "blocks data debugging distances macro_arguments macro_text macros reader "
         "register_names sections symbols unit",
-        "asmx/frontend/language": "arguments bodies data definitions finishing flow frames model moves names "
-        "outline preprocessor reader variables warnings",
+        "asmx/frontend/language": "arguments bodies data definitions effects finishing flow frames model "
+        "moves names outline preprocessor reader variables warnings",
     },
     "layout": {
         "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding "
@@ -30,7 +30,8 @@ COMPILED = {
     "machine": {
         "asmx/backends/x86_64": "encoder encoding",
         "asmx/ir": "arithmetic names program sources symbols types",
-        "asmx/isa": "checks forms instruction matcher prefixes ranges registers selection spellings table",
+        "asmx/isa": "checks conventions forms instruction matcher prefixes ranges registers "
+        "selection spellings table",
     },
     "portable": {
         "asmx/ir/portable": "bits builder expressions graph model ops passes rewriting simplify "

@@ -6,8 +6,8 @@ from typing import Final, NamedTuple
 
 MAX_ERRORS: Final = 100
 MAX_REPEATED_ERRORS: Final = 1000  # a repetition can make the same one millions of times
-# A hint is not worth a long search.
-_LONGEST_TYPO: Final = 100
+# A hint or a caret is not worth a long search.
+_LONGEST_WORD: Final = 100
 _MOST_CANDIDATES: Final = 10_000
 _MOST_COMPARED: Final = 200
 _CONTEXT: Final = 80
@@ -125,6 +125,17 @@ def printable(text: str) -> str:
     return text.translate(_UNPRINTABLE)
 
 
+def find_word(text: str, word: str, start: int = 0) -> int:
+    """Where a whole word is, in any case if it must be; or -1."""
+    import re
+
+    if not word or len(word) > _LONGEST_WORD:
+        return text.find(word, start) if word else -1
+    pattern = r"(?<!\w)" * word[0].isalnum() + re.escape(word) + r"(?!\w)" * word[-1].isalnum()
+    found = re.compile(pattern).search(text, start) or re.compile(pattern, re.I).search(text, start)
+    return found.start() if found else -1
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -134,7 +145,7 @@ def suggest(word: str, candidates: Iterable[str], sigil: str = "") -> str:
     from difflib import get_close_matches
     from heapq import nsmallest
 
-    if len(word) > _LONGEST_TYPO:
+    if len(word) > _LONGEST_WORD:
         return ""
     by_lowercase = {
         name.lower(): name for name in islice(candidates, _MOST_CANDIDATES) if abs(len(name) - len(word)) <= 3

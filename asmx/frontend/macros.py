@@ -5,10 +5,10 @@ are then read like any others.
 """
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from asmx.diagnostics import Problem
 from asmx.frontend.unit import Unit
@@ -27,6 +27,7 @@ BRANCHING_LEVELS: Final = 20
 MAX_FORETOLD_USES: Final = 10 * MAX_USES
 
 
+@final
 class Body:
     """`pieces` is the text around the holes; `holes` says which argument goes in each."""
 
@@ -50,6 +51,7 @@ class Body:
             self.holes.append(hole)
 
 
+@final
 class Span:
     """Rows that are being read. They have a `body` if a macro or a repetition made them."""
 
@@ -60,6 +62,7 @@ class Span:
         self.earlier_uses: i64 = 0 if body is None else body.uses
 
 
+@final
 class Expander:
     """The stack of rows still to be read. A reader takes them from the last span."""
 
@@ -114,7 +117,7 @@ class Expander:
             if len(text) > most:
                 self._check(use, 0, len(text))
         text.write(body.pieces[-1])
-        text.append(ord("\n"))
+        text.append(u8(ord("\n")))
 
     def _expand(self, body: Body, use: i64) -> None:
         unit = self.unit

@@ -7,7 +7,7 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i32
 
-from asmx.diagnostics import Diagnostic, Location, Problem
+from asmx.diagnostics import Diagnostic, Location, Problem, find_word
 
 NOWHERE: Final = 0
 MAX_SOURCE_BYTES: Final = 1 << 30
@@ -63,6 +63,7 @@ class Sources:
         self.all: list[Source] = []
         self._bases: list[int] = []
         self._next_base = 1
+        self._located_line = (NOWHERE, "")  # the errors of a very long line share its text
 
     def add(self, name: str, text: bytes) -> Source:
         if self._next_base + len(text) > MAX_SOURCE_BYTES:
@@ -99,12 +100,18 @@ class Sources:
         source = self.source_at(position)
         start, end = source.line_span(position - source.base)
         column = len(source.text[start : position - source.base].decode(errors="replace"))
-        text = source.text[start:end].decode(errors="replace").rstrip()
-        found = _find_word(text, word, column) if word else -1
+        if self._located_line[0] != source.base + start:
+            self._located_line = (
+                source.base + start,
+                source.text[start:end].decode(errors="replace").rstrip(),
+            )
+        text = self._located_line[1]
+        found = find_word(text, word, column)
         if found >= 0:
             column, width = found, len(word)
         else:
-            width = len(text[column:].partition(";")[0].rstrip())
+            comment = text.find(";", column)
+            width = len(text[column : comment if comment >= 0 else len(text)].rstrip())
         file, line = self.file_and_line(position)
         return Location(file, line, column + 1, text, width)
 
@@ -121,13 +128,3 @@ class Sources:
             chain = chain[: _MAX_NOTES - 1] + chain[-1:]
         notes = tuple([(f"in this use of {made.name}", self.locate(made.use)) for made in chain])
         return Diagnostic(problem.message, self.locate(position, problem.word), problem.hint, notes, severity)
-
-
-def _find_word(text: str, word: str, start: int) -> int:
-    import re
-
-    before = r"(?<!\w)" if word[0].isalnum() else ""
-    after = r"(?!\w)" if word[-1].isalnum() else ""
-    pattern = before + re.escape(word) + after
-    found = re.compile(pattern).search(text, start) or re.compile(pattern, re.I).search(text, start)
-    return found.start() if found else -1

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from asmx.diagnostics import Diagnostic, Location, Problem, Report, problems_as_errors, suggest
+from asmx.diagnostics import Diagnostic, Location, Problem, Report, find_word, problems_as_errors, suggest
 from asmx.frontend.files import read_file, source_text
 from asmx.resources import read_resource
 from asmx.vvm.instructions import (
@@ -108,8 +108,8 @@ class _Assembler:
 
     def _locate(self, line: int, word: str) -> Location:
         text = self.lines[line - 1]
-        found = re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) if word else None
-        column = found.start() if found else len(text) - len(text.lstrip())
+        found = find_word(text, word)
+        column = found if found >= 0 else len(text) - len(text.lstrip())
         return Location(self.name, line, column + 1, text, len(word))
 
     def _fail(self, line: int, problem: Problem) -> None:

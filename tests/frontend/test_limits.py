@@ -1,47 +1,70 @@
-"""Past each limit of docs/limits.md comes an error with a place."""
+"""Just below each limit a program builds, and past it comes an error with a place.
+
+scripts/sweep_limits.py also tries the slow cases, and measures time and memory.
+"""
+
+import os
 
 import pytest
 
 import asmx
 from asmx.driver import read_files
+from asmx.frontend.unit import MAX_HELD_BYTES
 from asmx.ir.sources import MAX_SOURCE_BYTES
+from tests.support.limit_cases import QUICK, data, lines, main
 
 
-def in_main(body):
-    return f"@fn main {{\n{body}\n}}\n"
+def build(path, text):
+    path.write_text(text)
+    return asmx.compile(text, "obj", name=str(path), debug=True)
 
 
-DOUBLINGS = "".join(f"@const S{at + 1} = S{at} + S{at}\n" for at in range(60))
-TOO_MUCH = {
-    "nested.asmx": (in_main(f"@mov ${'-' * 500}1, %eax"), "limit of 200"),
-    "shift.asmx": (in_main("@mov $1 << (1 << 40), %eax"), "between 0 and 4096"),
-    "product.asmx": (in_main("@mov $(1 << 4000) * (1 << 4000), %eax"), "limit of 4096 bits"),
-    "digits.asmx": (in_main(f"@mov ${'9' * 5000}, %eax"), "at most 4096 digits"),
-    "blocks.asmx": (in_main("@if 1 {\n" * 1100 + "}\n" * 1100), "limit of 1000"),
-    "recursion.asmx": ("@macro m() { @m }\n" + in_main("@m"), "limit of 1000"),
-    "count.asmx": (in_main("@repeat i, 1 << 40 { @nop }"), "10,000,000 statements"),
-    "cycle.asmx": ("@const A = B\n@const B = A\n" + in_main("@mov $A, %eax"), "A -> B -> A"),
-    "string.asmx": (f'@const S0 = "a"\n{DOUBLINGS}@section data {{ s: str(S60) }}', "limit of 1 MiB"),
-    "data.asmx": ("@section data { s: u8[2000000000](1) }", "limit of 512 MiB"),
-    "recursion.s": (".macro m\nm\n.endm\nm\n", "limit of 1000"),
-    "deep.s": (".if 1\n" * 16 + ".rept 100001\n.rept 0\n.endr\n.endr\n" + ".endif\n" * 16, "100,000 uses"),
-    "growing.s": (".if 1\n" * 16 + f".rept 9000\nnop /*{' ' * 1000}*/\n.endr\n" + ".endif\n" * 16, "8 MiB"),
-    "count.s": (".rept 1 << 40\nnop\n.endr\n", "10,000,000 statements"),
-    "blocks.s": (".if 1\n" * 5000 + ".endif\n" * 5000, "limit of 1000"),
-    "fill.s": (".fill 1 << 40, 8, 1\n", "limit of 512 MiB"),
-    "cycle.s": ("a = b\nb = a\n.long a\n", "depends on itself"),
-    "prefixes.s": ("rep " * 1000 + "ret", "more than 14 prefixes"),
-}
+@pytest.mark.parametrize("name", [name for name, case in QUICK.items() if not case.refusal])
+def test_much_is_built(name, tmp_path):
+    assert build(tmp_path / name, QUICK[name].text()).startswith(b"\x7fELF")
 
 
-@pytest.mark.parametrize("name", TOO_MUCH)
-def test_too_much_is_refused_at_its_line(name):
-    text, words = TOO_MUCH[name]
+@pytest.mark.parametrize("name", [name for name, case in QUICK.items() if case.refusal])
+def test_too_much_is_refused_at_its_line(name, tmp_path):
     with pytest.raises(asmx.AsmxError) as caught:
-        asmx.compile(text, "obj", name=name)
+        build(tmp_path / name, QUICK[name].text())
     (error,) = caught.value.diagnostics
-    assert words in error.message
-    assert error.location.file == name
+    assert QUICK[name].refusal in error.message
+    assert error.location.file == str(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.asmx", '@include "pipe"'),
+        ("a.asmx", data('a: embed("pipe")')),
+        ("a.s", '.include "pipe"'),
+        ("a.s", '.incbin "pipe"'),
+    ],
+)
+def test_a_source_cannot_wait_for_a_pipe(name, text, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(asmx.AsmxError, match=r":\d+: error: .* is not a regular file"):
+        build(tmp_path / name, text)
+
+
+def test_embedded_files_are_counted_as_they_are_read(tmp_path):
+    with (tmp_path / "large").open("wb") as file:
+        file.truncate(MAX_HELD_BYTES // 2 + 1)
+    with pytest.raises(asmx.AsmxError, match=":3:4: error: strings and embedded files pass the limit"):
+        build(tmp_path / "a.asmx", data('a: embed("large")\nb: embed("large")'))
+
+
+def test_the_errors_of_one_line_share_its_text(tmp_path):
+    with pytest.raises(asmx.AsmxError) as caught:
+        build(tmp_path / "a.asmx", main("@mov $1 / 0, %eax; @mov $2 / 0, %eax"))
+    first, second = caught.value.diagnostics
+    assert first.location.text is second.location.text
+
+
+def test_a_cycle_is_found_through_constants_that_are_settled_in_passing(tmp_path):
+    with pytest.raises(asmx.AsmxError, match="A -> C2 -> A"):
+        build(tmp_path / "a.asmx", "@const A = C0 + C1 + C2\n" + lines("@const C# = 1", 2) + "@const C2 = A")
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -73,6 +73,34 @@ def test_expansions(body, rest, expected):
     assert result_of(body, rest) == expected
 
 
+def test_a_string_constant_fills_as_many_bytes_as_it_has():
+    constants = '@const A = B + "c"\n@const B = "ab"\n@const N = sizeof(x)'
+    assert data_of('x: u8(A, N, "d" + "e")', constants) == b"abc\x06de"
+
+
+def test_a_recursion_may_count_through_hundreds_of_levels():
+    macro = "@macro down(n, value) { @if n > -300 { @add value, %rax; @down n - 1, $n - 1 } }"
+    assert result_of("@down 101, $101", macro) == sum(range(-299, 102))
+
+
+@pytest.mark.parametrize(
+    ("source", "hint"),
+    [
+        ('@include "libc"', "`@include libc`"),
+        ("@include stdio.h", "no C headers"),
+        ('@include "stdio.h"', "no C headers"),
+        ("@fn main { @je nowhere }", "`nowhere:`"),
+        ('@fn main { printf("hi") }', "`@call printf(...)`"),
+        (".text", "ends in .s"),
+        ("@global main", "`pub`"),
+    ],
+)
+def test_habits_from_other_languages_get_a_hint(source, hint):
+    with pytest.raises(asmx.AsmxError) as caught:
+        asmx.compile(source, "obj")
+    assert hint in caught.value.diagnostics[0].hint
+
+
 def test_includes_are_read_once_and_see_definitions(tmp_path):
     (tmp_path / "a.asmx").write_text('@include "a.asmx"\n@const A = GIVEN + 1')
     settings = {"include_directories": [str(tmp_path)], "defines": {"GIVEN": 4}}

@@ -51,6 +51,9 @@ class Transfer:
         self.arguments: list[Argument] = []
         self.may_be_variadic = False
 
+    def target_symbol(self) -> i64:
+        return self.target.symbol if isinstance(self.target, Memory) else 0
+
     def named_symbols(self) -> list[int]:
         return [each.source.memory.symbol for each in self.arguments if isinstance(each.source, Address)]
 

@@ -3,11 +3,14 @@
 from typing import Final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from asmx.diagnostics import Problem, counted
+from asmx.frontend.evaluation import integer
 from asmx.frontend.macros import Body, Expander
-from asmx.frontend.syntax import shapes, tokens
+from asmx.frontend.scope import CONSTANT
+from asmx.frontend.syntax import nodes, shapes, tokens
+from asmx.frontend.syntax.parser import UnexpectedToken, parse
 from asmx.frontend.syntax.tokens import TERMINAL_MASK, TERMINALS
 from asmx.frontend.unit import Unit
 
@@ -23,6 +26,7 @@ _OPENING: Final = (tokens.OPEN, tokens.OPEN_ADDRESS)
 # Each parameter has two holes: as it is, and after a `$`, which an argument may have brought itself.
 # Hole 0 makes the names that the body defines private.
 _SUFFIX: Final = 0
+_LONG_ARGUMENT: Final = 24
 
 
 class Macro:
@@ -92,9 +96,33 @@ def use_macro(expander: Expander, macro: Macro, row: i64) -> None:
         hint = f"its parameters are ({', '.join(macro.parameters)})"
         raise Problem(f"{macro.body.title} takes {expected}, not {len(arguments)}", hint)
     fillings = [b".%d" % expander.uses]
-    for argument in arguments:
-        fillings += [argument, argument.removeprefix(b"$")]
+    for at, argument in enumerate(arguments):
+        is_grown = len(argument) > _LONG_ARGUMENT and argument.count(b"(") > 2
+        text = (_folded(expander.unit, row, at) if is_grown else b"") or argument
+        fillings += [text, text.removeprefix(b"$")]
     expander.use_macro(macro.body, fillings, row)
+
+
+def _folded(unit: Unit, row: i64, at: int) -> bytes:
+    """An operand's value, if it is a known integer. A recursion's `n - 1` would grow with each level."""
+    try:
+        use = parse(unit.scanner.shape(row), unit.shapes, int(unit.intel))
+        operand = use.operands[at] if isinstance(use, nodes.Operation) and at < len(use.operands) else None
+        if not isinstance(operand, nodes.Place) or operand.form > nodes.DOLLAR or operand.value is None:
+            return b""
+        if not _is_known_integer(unit, operand.value, row):
+            return b""
+        number = integer(unit, operand.value, row)
+    except (UnexpectedToken, Problem):
+        return b""
+    return b"$" * (operand.form == nodes.DOLLAR) + (b"%d" if number >= 0 else b"(%d)") % number
+
+
+def _is_known_integer(unit: Unit, expression: nodes.Expression, row: i64) -> bool:
+    if isinstance(expression, nodes.Name):
+        return unit.scope.sort[unit.scanner.value(row, expression.slot)] == CONSTANT
+    is_arithmetic = isinstance(expression, (nodes.Number, nodes.Chain, nodes.Prefixed))
+    return is_arithmetic and all(_is_known_integer(unit, child, row) for child in expression.children)
 
 
 def repeat(expander: Expander, macro: Macro, count: int, row: i64) -> None:
@@ -137,6 +165,6 @@ def _joined(text: bytes, spans: list[int], first: i64, end: i64) -> bytes:
     joined = BytesWriter()
     for at in range(first, end):
         if at > first and spans[2 * at] > spans[2 * at - 1]:
-            joined.append(ord(" "))
+            joined.append(u8(ord(" ")))
         joined.write(text[spans[2 * at] : spans[2 * at + 1]])
     return joined.getvalue()

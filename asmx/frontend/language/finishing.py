@@ -1,24 +1,21 @@
 """Once every function's own instructions are known: frames, calls with arguments, and warnings."""
 
 from itertools import pairwise
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import extend
 from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
-from asmx.frontend.language import flow as flows
+from asmx.frontend.language import effects as does
 from asmx.frontend.language.arguments import CALL, RETURN, Transfer
-from asmx.frontend.language.flow import Effects, Flow, State
+from asmx.frontend.language.effects import Effects
+from asmx.frontend.language.flow import NO_DEPTH, Facts, Flow, State
 from asmx.frontend.language.frames import Frame
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import UNKNOWN, Emitter, Expansion, register_bits, registers_in
 from asmx.frontend.language.names import AsmxUnit
-from asmx.frontend.language.warnings import (
-    warn_of_long_writes,
-    warn_of_lost_registers,
-    warn_of_misaligned_calls,
-)
+from asmx.frontend.language.warnings import warn_of_mistakes
 from asmx.ir.symbols import GLOBAL, TEMPORARY
 from asmx.isa.conventions import SYSTEM_V, WIN64
 from asmx.isa.instruction import Instruction, Memory
@@ -41,67 +38,68 @@ _OPPOSITES.update({second: first for first, second in _OPPOSITES.items()})
 
 
 def finish(unit: AsmxUnit, bodies: list[Body], transfers: list[Transfer], placeholder: i64) -> None:
-    effects = Effects(unit, transfers, placeholder)
-    flows_of, misaligned = _follow(unit, effects, bodies)
-    for body in bodies:
-        _save_for_calls(effects, body, flows_of[body.symbol])
-        warn_of_lost_registers(unit, body, flows_of[body.symbol])
-        warn_of_misaligned_calls(unit, effects, flows_of[body.symbol])
-        warn_of_long_writes(unit, effects, flows_of[body.symbol])
+    effects = Effects(unit.program, transfers, placeholder)
+    facts = Facts(unit)
+    flows = {body: Flow(unit, effects, facts, body) for body in bodies}
+    misaligned = _follow(unit, flows)
     rewriter = _Rewriter(unit, effects)
-    for body in bodies:
-        rewriter.add_function(body, flows_of[body.symbol], body.symbol in misaligned)
+    for body, flow in flows.items():
+        _save_for_calls(effects, body, flow)
+        warn_of_mistakes(unit, body, flow)
+        rewriter.add_function(body, flow, body in misaligned)
     rewriter.finish()
 
 
-def _follow(unit: AsmxUnit, effects: Effects, bodies: list[Body]) -> tuple[dict[int, Flow], set[int]]:
-    """The flow of each function, and which functions may be entered with a misaligned stack."""
-    program = unit.program
-    flows_of: dict[int, Flow] = {}
-    following = {body.symbol: after.symbol for body, after in pairwise(bodies)}
+def _follow(unit: AsmxUnit, flows: dict[Body, Flow]) -> set[Body]:
+    """Follows each function, and finds those that may be entered with a misaligned stack."""
+    following = {body: after for body, after in pairwise(flows)}
     # A naked function that is not exported need not keep to any convention.
     misaligned = {
-        int(body.symbol)
-        for body in bodies
+        body
+        for body in flows
         if unit.text(body.name) == "_start"
         or (not body.function.framed and unit.symbols.binding[body.symbol] != GLOBAL)
     }
-    waiting = list(bodies)
-    calls_anything = False
+    waiting = dict.fromkeys(flows)
     while waiting:
-        body = waiting.pop()
-        is_misaligned = body.symbol in misaligned
-        framed = body.function.framed
-        entry = State(
-            0 if framed else UNKNOWN if is_misaligned else _AFTER_CALL, _must_keep(unit, body), 0, 0
-        )
-        flows_of[body.symbol] = flow = Flow(unit, effects, body, entry)
-        suspects: list[int] = []
-        for row in [*flow.calls, *flow.exits]:
-            control = effects.of(row).control
-            is_call = control in (flows.BARE_CALL, flows.INDIRECT_CALL)
-            if is_call or not framed:
-                is_right = flow.misalignments.get(row, UNKNOWN) == (0 if is_call else _AFTER_CALL)
-            else:
-                is_right = not is_misaligned
-            if is_right or control in (flows.RET, flows.TRANSFER):
-                continue
-            if control not in (flows.INDIRECT_CALL, flows.INDIRECT_JUMP):
-                suspects.append(program.symbol(row))
-            elif not calls_anything:
-                calls_anything = True
-                suspects += unit.bodies
-        if not framed and flow.reaches_end and flow.misalignments[flow.end_row] != _AFTER_CALL:
-            suspects.append(following.get(body.symbol, 0))
-        for symbol in suspects:
-            if symbol in unit.bodies and symbol not in misaligned:
-                misaligned.add(symbol)
-                waiting.append(unit.bodies[symbol])
-    return flows_of, misaligned
+        body, _ = waiting.popitem()
+        flow = flows[body]
+        is_misaligned = body in misaligned
+        misalignment = 0 if flow.is_framed else UNKNOWN if is_misaligned else _AFTER_CALL
+        flow.follow(State(misalignment, _must_keep(unit, body), 0, 0))
+        if len(misaligned) == len(flows):
+            continue
+        suspects = _misaligned_callees(unit, flow, is_misaligned)
+        falls_through = not flow.is_framed and flow.reaches_end and body in following
+        if falls_through and flow.misalignment_at(flow.end_row) != _AFTER_CALL:
+            suspects.append(following[body])
+        for suspect in suspects:
+            if suspect not in misaligned:
+                misaligned.add(suspect)
+                waiting[suspect] = None
+    return misaligned
 
 
-def _must_keep(unit: AsmxUnit, body: Body) -> int:
-    if body.is_main or unit.text(body.name) == "_start" or unit.symbols.binding[body.symbol] != GLOBAL:
+def _misaligned_callees(unit: AsmxUnit, flow: Flow, is_misaligned: bool) -> list[Body]:
+    """The functions that one may call, or jump to, with a misaligned stack."""
+    callees: list[Body] = []
+    for row in flow.departures:
+        control = flow.effects.of(row).control
+        if control == does.BARE_CALL or control == does.INDIRECT_CALL:
+            is_right = flow.misalignment_at(row) == 0
+        else:
+            is_right = not is_misaligned if flow.is_framed else flow.misalignment_at(row) == _AFTER_CALL
+        if is_right or control == does.RET or control == does.TRANSFER:
+            continue
+        if control == does.INDIRECT_CALL or control == does.INDIRECT_JUMP:
+            return list(unit.bodies.values())
+        if (callee := unit.bodies.get(unit.program.symbol(row))) is not None:
+            callees.append(callee)
+    return callees
+
+
+def _must_keep(unit: AsmxUnit, body: Body) -> i64:
+    if body.is_main or unit.symbols.binding[body.symbol] != GLOBAL or unit.text(body.name) == "_start":
         return 0
     saved = register_bits([*body.saved, RBP]) if body.function.framed else 0
     return register_bits(body.function.convention.callee_saved) & ~saved
@@ -113,12 +111,13 @@ def _save_for_calls(effects: Effects, body: Body, flow: Flow) -> None:
         return
     changed = [each for each in WIN64.callee_saved if each not in SYSTEM_V.callee_saved]
     for row in flow.calls:
-        if effects.of(row).control == flows.TRANSFER and effects.transfer(row).convention is not WIN64:
+        if effects.of(row).control == does.TRANSFER and effects.transfer(row).convention is not WIN64:
             saved = changed if effects.transfer(row).kind == CALL else changed[:2]
             body.saved = [*dict.fromkeys([*body.saved, *saved])]
             flow.lost_at_exit &= ~register_bits(saved)
 
 
+@final
 class _Rewriter:
     """Lays the program's rows out afresh, with the expansions among them."""
 
@@ -163,22 +162,22 @@ class _Rewriter:
                 raise Problem("`uses` needs a frame, and a naked function has none", "", "uses")
         except Problem as problem:
             unit.fail(body.row, problem)
-        exits = set(flow.exits)
-        for row in sorted([*flow.calls, *flow.exits]):
-            is_transfer = self.effects.of(row).control == flows.TRANSFER
-            if not is_transfer and (frame is None or row not in exits):
+        for row in flow.departures:
+            control = self.effects.of(row).control
+            is_transfer = control == does.TRANSFER
+            if not is_transfer and (
+                frame is None or control == does.BARE_CALL or control == does.INDIRECT_CALL
+            ):
                 continue
             self._copy_to(row)
             self.copied = row + 1
             self.emitter.position = i64(self.program.row_position[row])
             try:
                 is_last = row == flow.end_row - 1
-                if frame is not None and flow.changes_rbp:
-                    frame.depth = flow.depths.get(row)
+                if frame is not None:
+                    frame.depth = _depth_at(flow, row)
                 if is_transfer:
-                    self._add_transfer(
-                        self.effects.transfer(row), flow.misalignments.get(row, UNKNOWN), frame, is_last
-                    )
+                    self._add_transfer(self.effects.transfer(row), flow.misalignment_at(row), frame, is_last)
                 elif frame is not None:
                     self._add_exit(row, frame, is_last)
             except Problem as problem:
@@ -192,14 +191,12 @@ class _Rewriter:
     def _close(self, body: Body, flow: Flow, frame: Frame) -> None:
         last = flow.end_row - 1
         control = self.effects.of(last).control
-        has_left = control in (flows.JUMP, flows.INDIRECT_JUMP, flows.RET) or (
-            control == flows.TRANSFER and self.effects.transfer(last).kind == RETURN
-        )
+        has_left = control in (does.JUMP, does.INDIRECT_JUMP, does.RET) or self.effects.is_return(last)
         self.emitter.position = body.closing
         if not has_left:
             if body.is_main:
                 self.emitter.emit("xor", _EAX, _EAX)
-            frame.depth = flow.depths.get(flow.end_row) if flow.changes_rbp else None
+            frame.depth = _depth_at(flow, flow.end_row)
             frame.release(True)
             self.emitter.emit("ret")
         frame.unwind("endproc")
@@ -222,7 +219,7 @@ class _Rewriter:
         instruction = self.program.instruction(row)
         effect = self.effects.of(row)
         position = self.emitter.position
-        if effect.control == flows.BRANCH:
+        if effect.control == does.BRANCH:
             stays = self.unit.symbols.add(0, TEMPORARY, position)
             opposite = _OPPOSITES.get(effect.mnemonic)
             if opposite:
@@ -235,7 +232,7 @@ class _Rewriter:
             self._leave(Instruction("jmp", instruction.operands, intel=instruction.intel), frame, False)
             self.unit.add_label(stays, position)
             return
-        if effect.control == flows.INDIRECT_JUMP and _is_released(instruction.operands[0], frame):
+        if effect.control == does.INDIRECT_JUMP and _is_released(instruction.operands[0], frame):
             operands = [instruction.operands[0], _R11]
             move = Instruction(
                 "mov", operands[::-1] if instruction.intel else operands, intel=instruction.intel
@@ -243,6 +240,10 @@ class _Rewriter:
             self.program.add_instruction(move, position)
             instruction = instruction.with_operands([_R11])
         self._leave(instruction, frame, is_last)
+
+
+def _depth_at(flow: Flow, row: i64) -> int | None:
+    return int(flow.depth_at(row)) if flow.changes_rbp and flow.depth_at(row) != NO_DEPTH else None
 
 
 def _is_released(operand: Operand, frame: Frame) -> bool:

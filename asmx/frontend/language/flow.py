@@ -1,304 +1,275 @@
 """Follows a function's control flow, to learn the stack's alignment and the fate of saved registers."""
 
-from typing import Final
+from typing import Final, final
 
-from librt.vecs import append, vec
-from mypy_extensions import i64
+from librt.vecs import append, pop, vec
+from mypy_extensions import i32, i64
 
-from asmx.diagnostics import Problem
-from asmx.frontend.language.arguments import CALL, RETURN, SYSTEM_CALL, Transfer
+from asmx.frontend.language import effects as does
+from asmx.frontend.language.arguments import CALL, SYSTEM_CALL, Transfer
+from asmx.frontend.language.effects import Effect, Effects
 from asmx.frontend.language.model import Body
-from asmx.frontend.language.moves import UNKNOWN, register_bit, register_bits, registers_in
+from asmx.frontend.language.moves import UNKNOWN, register_bit
 from asmx.frontend.language.names import AsmxUnit
-from asmx.ir.program import INSTRUCTION, LABEL, Template
-from asmx.isa.forms import RELATIVE
-from asmx.isa.instruction import Immediate, Instruction, Memory
-from asmx.isa.matcher import match
-from asmx.isa.registers import RAX, RBP, RSP, Operand, Register
+from asmx.isa.instruction import Immediate
+from asmx.isa.registers import RAX, RBP, Operand, Register
 
-# What a row does to the flow of control.
-PLAIN: Final = 0
-JUMP: Final = 1
-BRANCH: Final = 2
-INDIRECT_JUMP: Final = 3
-BARE_CALL: Final = 4
-INDIRECT_CALL: Final = 5
-RET: Final = 6
-STOP: Final = 7
-TRANSFER: Final = 8
-MARK: Final = 9  # a label
-
-# And to %rsp.
-_KEEPS: Final = 0
-_ADDS: Final = 1
-_SUBTRACTS: Final = -1
-_MASKS: Final = 2
-_SETS: Final = 3
-
-_CONTROL: Final = {
-    "jmp": (JUMP, INDIRECT_JUMP),
-    "call": (BARE_CALL, INDIRECT_CALL),
-    "ret": (RET, RET),
-    "ud2": (STOP, STOP),
-}
-_PUSHES: Final = {"push": 1, "pushf": 1, "pushfq": 1, "pop": -1, "popf": -1, "popfq": -1}
-_ADJUSTS: Final = {"add": _ADDS, "sub": _SUBTRACTS, "and": _MASKS}
+NO_DEPTH: Final = -(1 << 31)  # also stands for any depth that no frame can have
 _NEVER_RETURN: Final = ("exit", "_exit", "_Exit", "abort", "err", "errx", "pthread_exit", "longjmp")
 _EXITS: Final = (60, 231)  # system calls
-_ZEROING: Final = ("xor", "sub", "pxor", "xorps", "xorpd", "vpxor", "vxorps", "vxorpd")
 
 
-class Effect:
-    """What the rows of one template do. `reads` and `writes` have a bit for each register."""
-
-    def __init__(self, template: Template) -> None:
-        self.control: i64 = MARK if template.kind == LABEL else PLAIN
-        self.mnemonic = ""
-        self.stack: i64 = _KEEPS
-        self.pushes: i64 = 0
-        self.reads: i64 = 0
-        self.writes: i64 = 0
-        self.pops_arguments = False
-        self.is_system_call = False
-        self.field_count = template.field_count
-        if template.kind == INSTRUCTION and template.instruction is not None:
-            try:
-                self._study(template.instruction)
-            except Problem:
-                self.stack = _SETS  # the assembler reports it
-
-    def _study(self, instruction: Instruction) -> None:
-        found = match(instruction)
-        form, operands = found.form, found.operands
-        self.mnemonic = mnemonic = form.mnemonic
-        is_direct = any(slot.place == RELATIVE for slot in form.slots)
-        self.control = _CONTROL.get(mnemonic, (BRANCH, PLAIN))[0 if is_direct else 1]
-        self.is_system_call = mnemonic == "syscall"
-        self.pops_arguments = mnemonic == "ret" and bool(operands)
-        is_zeroing = mnemonic in _ZEROING and operands[-1] is operands[-2]
-        for slot, operand in zip(form.slots, operands, strict=True):
-            if isinstance(operand, Register):
-                self.reads |= register_bit(operand) if slot.reads and not is_zeroing else 0
-                self.writes |= register_bit(operand) if slot.writes else 0
-            elif isinstance(operand, Memory):
-                self.reads |= registers_in(operand)
-        if self.writes & register_bit(RSP):
-            self.stack = _change_of_stack(mnemonic, operands[-1]) if operands[0] is RSP else _SETS
-        elif mnemonic in _PUSHES:
-            self.pushes = _PUSHES[mnemonic] * (2 if form.mode.operand16 else 8)
-        elif self.control == PLAIN and RSP in form.implicit_writes():
-            self.stack = _SETS
-        self.writes |= register_bits(form.implicit_writes())
-
-
-def _change_of_stack(mnemonic: str, source: Operand) -> i64:
-    if isinstance(source, Immediate):
-        return _ADJUSTS.get(mnemonic, _SETS)
-    is_nearby = isinstance(source, Memory) and source.base is RSP and source.index is None
-    return _ADDS if mnemonic == "lea" and is_nearby else _SETS
-
-
+@final
 class State:
     """`unsaved` registers surely still hold the caller's only copy; `lost` ones may have lost it."""
 
-    def __init__(self, misalignment: i64, unsaved: i64, lost: i64, depth: int | None = None) -> None:
+    def __init__(self, misalignment: i64, unsaved: i64, lost: i64, depth: i64) -> None:
         self.misalignment = misalignment
         self.unsaved = unsaved
         self.lost = lost
-        self.depth = depth  # the bytes that the body has pushed, if that is known
+        self.depth = depth  # the bytes that the body has pushed
 
     def copy(self) -> "State":
         return State(self.misalignment, self.unsaved, self.lost, self.depth)
 
     def merge(self, other: "State") -> bool:
         """Returns whether that changed anything."""
-        before = (self.misalignment, self.unsaved, self.lost, self.depth)
-        if self.depth != other.depth:
-            self.depth = None
-        if self.misalignment != other.misalignment:
-            self.misalignment = UNKNOWN
+        changed = self.unsaved & ~other.unsaved != 0 or other.lost & ~self.lost != 0
         self.unsaved &= other.unsaved
         self.lost |= other.lost
-        return before != (self.misalignment, self.unsaved, self.lost, self.depth)
+        if self.depth != other.depth and self.depth != NO_DEPTH:
+            self.depth = NO_DEPTH
+            changed = True
+        if self.misalignment != other.misalignment and self.misalignment != UNKNOWN:
+            self.misalignment = UNKNOWN
+            changed = True
+        return changed
+
+    def push(self, size: i64) -> None:
+        """A negative size pops."""
+        if self.misalignment != UNKNOWN:
+            self.misalignment = (self.misalignment + (size & 15)) & 15
+        if self.depth != NO_DEPTH:
+            self.depth = self.depth + size if abs(self.depth + size) < -NO_DEPTH else NO_DEPTH
+
+    def lose_stack(self) -> None:
+        self.misalignment = UNKNOWN
+        self.depth = NO_DEPTH
 
 
-class Effects:
-    """The effect of each row of a program."""
+@final
+class Facts:
+    """The arrays that the flows of all of a program's functions share."""
 
-    def __init__(self, unit: AsmxUnit, transfers: list[Transfer], placeholder: i64) -> None:
-        self.program = unit.program
-        self.transfers = transfers
-        self._known = [Effect(template) for template in unit.program.templates]
-        if placeholder >= 0:
-            self._known[placeholder].control = TRANSFER
-        self.calls_keep_stack = not any(effect.pops_arguments for effect in self._known)
-
-    def of(self, row: i64) -> Effect:
-        return self._known[i64(self.program.row_template[row])]
-
-    def transfer(self, row: i64) -> Transfer:
-        return self.transfers[self.program.addend(row)]
+    def __init__(self, unit: AsmxUnit) -> None:
+        rows, symbols = len(unit.program) + 1, len(unit.symbols)
+        # By row: at the calls and exits that can be reached, and at a function's end.
+        self.misalignment = vec[i32]([UNKNOWN] * rows)
+        self.depth = vec[i32]([NO_DEPTH] * rows)
+        # By symbol. A function is known by its first row.
+        self.label_row = vec[i32]([0] * symbols)  # only where paths can meet
+        self.targeted_by = vec[i32]([0] * symbols)
+        self.named_by = vec[i32]([0] * symbols)  # in anything but a branch
 
 
+@final
 class Flow:
-    """The facts about one function, given the state at its first instruction."""
+    """The facts about one function. `follow` finds those that depend on the state at its start."""
 
-    def __init__(self, unit: AsmxUnit, effects: Effects, body: Body, entry: State) -> None:
+    def __init__(self, unit: AsmxUnit, effects: Effects, facts: Facts, body: Body) -> None:
         self.unit = unit
+        self.program = unit.program
         self.effects = effects
+        self.facts = facts
+        self.is_framed = body.function.framed
         self.first_row = body.function.first_row + 1
         self.end_row = body.function.end_row
-        self.labels: dict[int, int] = {}  # the row of each that anything names
-        self.taken: list[int] = []  # the rows of labels whose addresses are used
-        self.exits: list[int] = []  # rows that leave the function
-        self.calls: list[int] = []
-        self.system_calls: list[int] = []  # the bare ones
-        self.misalignments: dict[int, int] = {}  # at the calls and exits that can be reached
-        self.losses: dict[int, int] = {}  # for a register's bit, a row that overwrites it unsaved
-        self.depths: dict[int, int | None] = {}  # at the same rows as `misalignments`
+        self.taken = vec[i64]()  # the rows of labels whose addresses are used
+        self.calls = vec[i64]()
+        self.departures = vec[i64]()  # the calls, and the rows that leave the function
+        self.system_calls = vec[i64]()  # the bare ones
         self.changes_rbp = False
-        self.lost_at_exit = 0
+        self.losses: dict[int, int] = {}  # for a register's bit, a row that overwrites it unsaved
+        self.lost_at_exit: i64 = 0
         self.reaches_end = False
         self.moves_stack = False
         self._written_twice: i64 = 0
-        self._states: dict[int, State] = {}
-        self._waiting: list[int] = []
+        self._entries = vec[i64]()  # the rows of labels that other functions name
+        self._states: list[State | None] = []  # by row, from the first; the last is for every indirect jump
+        self._waiting = vec[i64]()
         self._survey()
+
+    def misalignment_at(self, row: i64) -> i64:
+        return i64(self.facts.misalignment[row])
+
+    def depth_at(self, row: i64) -> i64:
+        return i64(self.facts.depth[row])
+
+    def follow(self, entry: State) -> None:
+        self._states = [None] * (self.end_row - self.first_row + 2)
         self._reach(self.first_row, entry)
-        for label, row in self.labels.items():
-            if label in unit.foreign_labels:
-                self._reach(row, State(UNKNOWN, 0, 0))
-        while self._waiting:
-            self._walk(self._waiting.pop())
+        for row in self._entries:
+            self._reach(row, State(UNKNOWN, 0, 0, NO_DEPTH))
+        while len(self._waiting) > 0:
+            self._waiting, start = pop(self._waiting)
+            self._walk(start)
+        self._states = []
 
     def _survey(self) -> None:
-        program = self.unit.program
-        named: set[int] = set()  # by anything but a branch
-        targets: set[int] = set()
+        program = self.program
         marks = vec[i64]()
         others = vec[i64]()
         written: i64 = 0
         for row in range(self.first_row, self.end_row):
             effect = self.effects.of(row)
+            control = effect.control
             self._written_twice |= written & effect.writes
             written |= effect.writes
-            if effect.control == MARK:
+            if control == does.MARK:
                 marks = append(marks, row)
-            elif effect.control == TRANSFER:
-                transfer = self.effects.transfer(row)
-                named.update(transfer.named_symbols())
-                targets.add(transfer.target.symbol if isinstance(transfer.target, Memory) else 0)
-                others = append(others, row)
+                continue
+            if control == does.TRANSFER:
+                self._survey_transfer(self.effects.transfer(row))
+            elif control == does.JUMP or control == does.BRANCH or control == does.BARE_CALL:
+                self.facts.targeted_by[program.symbol(row)] = i32(self.first_row)
             else:
-                is_direct = effect.control == JUMP or effect.control == BRANCH or effect.control == BARE_CALL
                 for field in range(effect.field_count):
-                    if (symbol := program.symbol(row, field)) != 0:
-                        (targets if is_direct else named).add(symbol)
-                if effect.control != PLAIN:
-                    others = append(others, row)
-                elif effect.is_system_call:
-                    self.system_calls.append(row)
+                    self.facts.named_by[program.symbol(row, field)] = i32(self.first_row)
+            if control != does.PLAIN:
+                others = append(others, row)
+            elif effect.is_system_call:
+                self.system_calls = append(self.system_calls, row)
         self.changes_rbp = written & register_bit(RBP) != 0
         for row in marks:
-            label: int = program.symbol(row)
-            is_taken = label in named or label in self.unit.taken_labels
-            if is_taken:
-                self.taken.append(row)
-            if is_taken or label in targets or label in self.unit.foreign_labels:
-                self.labels[label] = row
+            self._survey_label(row)
         for row in others:
             control = self.effects.of(row).control
-            if control == BARE_CALL or control == INDIRECT_CALL:
-                self.calls.append(row)
-            elif control == TRANSFER:
-                (self.exits if self.effects.transfer(row).kind == RETURN else self.calls).append(row)
-            elif self._leaves(row, control):
-                self.exits.append(row)
+            leaves = self._leaves(row, control)
+            if (
+                leaves
+                or control == does.BARE_CALL
+                or control == does.INDIRECT_CALL
+                or control == does.TRANSFER
+            ):
+                self.departures = append(self.departures, row)
+                if not leaves:
+                    self.calls = append(self.calls, row)
+
+    def _survey_transfer(self, transfer: Transfer) -> None:
+        for symbol in transfer.named_symbols():
+            self.facts.named_by[symbol] = i32(self.first_row)
+        self.facts.targeted_by[transfer.target_symbol()] = i32(self.first_row)
+
+    def _survey_label(self, row: i64) -> None:
+        unit, facts = self.unit, self.facts
+        label = self.program.symbol(row)
+        is_taken = i64(facts.named_by[label]) == self.first_row or label in unit.taken_labels
+        is_entry = label in unit.foreign_labels
+        if is_taken:
+            self.taken = append(self.taken, row)
+        if is_entry:
+            self._entries = append(self._entries, row)
+        if is_taken or is_entry or i64(facts.targeted_by[label]) == self.first_row:
+            facts.label_row[label] = i32(row)
+
+    def _row_of(self, label: i64) -> i64:
+        """0 if it is not a label of this function's at which paths can meet."""
+        row = i64(self.facts.label_row[label])
+        return row if self.first_row <= row < self.end_row else 0
 
     def _leaves(self, row: i64, control: i64) -> bool:
-        if control == JUMP or control == BRANCH:
-            return self.unit.program.symbol(row) not in self.labels
-        return control == RET or (control == INDIRECT_JUMP and not self.taken)
+        if control == does.JUMP or control == does.BRANCH:
+            return self._row_of(self.program.symbol(row)) == 0
+        if control == does.INDIRECT_JUMP:
+            return len(self.taken) == 0
+        return control == does.RET or self.effects.is_return(row)
 
-    def _reach(self, row: int, state: State) -> None:
-        known = self._states.get(row)
+    def _reach(self, row: i64, state: State) -> None:
+        known = self._states[row - self.first_row]
         if known is None:
-            self._states[row] = state.copy()
+            self._states[row - self.first_row] = state.copy()
         if known is None or known.merge(state):
-            self._waiting.append(row)
+            self._waiting = append(self._waiting, row)
+
+    def _record(self, row: i64, state: State) -> None:
+        self.facts.misalignment[row] = i32(state.misalignment)
+        self.facts.depth[row] = i32(state.depth)
 
     def _walk(self, start: i64) -> None:
-        program = self.unit.program
-        state = self._states[start].copy()
-        if start < 0:  # stands for every indirect jump
+        program = self.program
+        known = self._states[start - self.first_row]
+        assert known is not None
+        state = known.copy()
+        if start > self.end_row:
             for row in self.taken:
                 self._reach(row, state)
             return
         for row in range(start, self.end_row):
             effect = self.effects.of(row)
             control = effect.control
-            if control == MARK and row != start and program.symbol(row) in self.labels:
-                self._reach(row, state)
-                return
-            if control == PLAIN or control == MARK:
+            if control == does.PLAIN:
                 self._apply(effect, row, state)
-                continue
-            self.misalignments[row] = state.misalignment
-            self.depths[row] = state.depth
-            is_return = control == TRANSFER and self.effects.transfer(row).kind == RETURN
-            if is_return or self._leaves(row, control):
-                self.lost_at_exit |= state.lost
-            elif control == JUMP or control == BRANCH:
-                self._reach(self.labels[program.symbol(row)], state)
-            elif control == INDIRECT_JUMP:
-                self._reach(-1, state)
-            elif control != STOP:
-                self._call(row, control, state)
-            if is_return or control in (JUMP, INDIRECT_JUMP, RET, STOP):
+            elif control == does.MARK:
+                if row != start and self._row_of(program.symbol(row)) != 0:
+                    self._reach(row, state)
+                    return
+            elif not self._goes_on(row, control, state):
                 return
         self.reaches_end = True
-        self.misalignments[self.end_row] = state.misalignment
-        self.depths[self.end_row] = state.depth
-        if self.unit.bodies[program.symbol(self.first_row - 1)].function.framed:
+        self._record(self.end_row, state)
+        if self.is_framed:
             self.lost_at_exit |= state.lost
 
-    def _call(self, row: i64, control: i64, state: State) -> None:
-        symbol = 0
-        if control == BARE_CALL:
-            symbol = self.unit.program.symbol(row)
-        elif control == TRANSFER and self.effects.transfer(row).kind == CALL:
-            target = self.effects.transfer(row).target
-            symbol = target.symbol if isinstance(target, Memory) else 0
-        if control == TRANSFER:
-            transfer = self.effects.transfer(row)
-            sources = [argument.source for argument in transfer.arguments]
-            for source in sources:
-                state.unsaved &= ~register_bit(source) if isinstance(source, Register) else -1
-            if (
-                transfer.kind == SYSTEM_CALL
-                and isinstance(sources[0], Immediate)
-                and sources[0].addend in _EXITS
-            ):
-                state.lost = 0
-        if symbol in self.unit.origins and self.unit.symbols.name(symbol) in _NEVER_RETURN:
+    def _goes_on(self, row: i64, control: i64, state: State) -> bool:
+        """Follows a row that can pass control elsewhere, and tells whether the next one can come after it."""
+        self._record(row, state)
+        if self._leaves(row, control):
+            self.lost_at_exit |= state.lost
+        elif control == does.JUMP or control == does.BRANCH:
+            self._reach(self._row_of(self.program.symbol(row)), state)
+        elif control == does.INDIRECT_JUMP:
+            self._reach(self.end_row + 1, state)
+        elif control == does.TRANSFER:
+            self._transfer(self.effects.transfer(row), state)
+            return True
+        elif control != does.STOP:
+            self._call(self.program.symbol(row) if control == does.BARE_CALL else 0, state)
+            if not self.effects.calls_keep_stack:
+                state.lose_stack()
+            return True
+        return control == does.BRANCH
+
+    def _transfer(self, transfer: Transfer, state: State) -> None:
+        for argument in transfer.arguments:
+            if isinstance(argument.source, Register):
+                state.unsaved &= ~register_bit(argument.source)
+        if transfer.kind == CALL:
+            self._call(transfer.target_symbol(), state)
+        elif (
+            transfer.kind == SYSTEM_CALL
+            and transfer.arguments
+            and _ends_program(transfer.arguments[0].source)
+        ):
             state.lost = 0
-        callee = self.unit.bodies.get(symbol)
-        if symbol in self.labels:
-            self._reach(self.labels[symbol], State(UNKNOWN, 0, 0))
-        if symbol in self.labels or (callee is not None and not callee.function.framed):
-            state.unsaved = 0  # it may save them
-        if control != TRANSFER and not self.effects.calls_keep_stack:
-            state.misalignment = UNKNOWN
-            state.depth = None
+
+    def _call(self, symbol: i64, state: State) -> None:
+        unit = self.unit
+        if state.lost != 0 and symbol in unit.origins and unit.symbols.name(symbol) in _NEVER_RETURN:
+            state.lost = 0
+        # A callee without a frame of its own may be what saves the registers.
+        if (row := self._row_of(symbol)) != 0:
+            self._reach(row, State(UNKNOWN, 0, 0, NO_DEPTH))
+            state.unsaved = 0
+        elif state.unsaved != 0 and symbol in unit.bodies and not unit.bodies[symbol].function.framed:
+            state.unsaved = 0
 
     def _is_exit(self, syscall: i64) -> bool:
         """Whether the lines just before a `syscall` choose one that ends the program."""
-        program = self.unit.program
         for row in range(syscall - 1, max(self.first_row, syscall - 8) - 1, -1):
             effect = self.effects.of(row)
-            if effect.control != PLAIN or effect.writes & register_bit(RAX):
-                fields = program.instruction(row).fields() if effect.mnemonic == "mov" else []
-                return any(isinstance(each, Immediate) and each.addend in _EXITS for each in fields)
+            if effect.control != does.PLAIN or effect.writes & register_bit(RAX):
+                fields = self.program.instruction(row).fields() if effect.mnemonic == "mov" else []
+                return any(_ends_program(each) for each in fields)
         return False
 
     def _apply(self, effect: Effect, row: i64, state: State) -> None:
@@ -308,24 +279,26 @@ class Flow:
             state.lost |= overwritten
             self.losses.setdefault(overwritten, row)
         state.unsaved &= ~(effect.reads | effect.writes)
-        program = self.unit.program
-        if state.lost and effect.is_system_call and self._is_exit(row):
+        if effect.is_system_call and state.lost and self._is_exit(row):
             state.lost = 0
-        pushed = effect.pushes
-        if effect.stack != _KEEPS:
-            is_known = effect.stack != _SETS and program.symbol(row) == 0
-            if is_known and effect.stack != _MASKS and state.depth is not None:
-                state.depth -= int(effect.stack) * int(program.addend(row))
-            else:
-                state.depth = None
-            if is_known and effect.stack == _MASKS and program.addend(row) & 15 == 0:
-                state.misalignment = 0
-            elif not is_known or effect.stack == _MASKS:
-                state.misalignment = UNKNOWN
-                self.moves_stack = True
-            else:
-                pushed = -effect.stack * (program.addend(row) & 15)
-        if state.depth is not None:
-            state.depth += int(effect.pushes)
-        if state.misalignment != UNKNOWN:
-            state.misalignment = (state.misalignment + pushed) & 15
+        if effect.pushes != 0:
+            state.push(effect.pushes)
+        elif effect.stack != does.KEEPS:
+            self._move_stack(effect, row, state)
+
+    def _move_stack(self, effect: Effect, row: i64, state: State) -> None:
+        is_known = effect.stack != does.SETS and self.program.symbol(row) == 0
+        if is_known and effect.stack != does.MASKS:
+            # The instruction holds 32 bits, or the assembler will refuse it.
+            amount = (self.program.addend(row) & 0xFFFFFFFF ^ 1 << 31) - (1 << 31)
+            state.push(-effect.stack * amount)
+            return
+        state.lose_stack()
+        if is_known and self.program.addend(row) & 15 == 0:
+            state.misalignment = 0
+        else:
+            self.moves_stack = True
+
+
+def _ends_program(number: Operand) -> bool:
+    return isinstance(number, Immediate) and number.addend in _EXITS

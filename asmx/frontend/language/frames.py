@@ -1,5 +1,7 @@
 """The instructions that make and release a function's frame, with their unwind rules."""
 
+from typing import final
+
 from asmx.diagnostics import Problem
 from asmx.frontend.language.model import Body
 from asmx.frontend.language.moves import Emitter
@@ -11,6 +13,7 @@ from asmx.isa.instruction import Immediate, Memory
 from asmx.isa.registers import GENERAL, RBP, RSP, VECTOR, Register, dwarf_number, general
 
 
+@final
 class Frame:
     """`realigns` is set where a caller may leave the stack misaligned."""
 
@@ -31,11 +34,22 @@ class Frame:
                 size += register.size
                 self.slots[register] = -size
         self.size = align_up(size, 16)
+        self._layout: object = (body.locals_size, realigns, tuple(self.slots))
 
     def unwind(self, rule: str, first: int = 0, second: int = 0) -> None:
         self.emitter.program.add_numbers(UNWIND, [first, second], self.emitter.position, 0, rule)
 
     def enter(self) -> None:
+        """Most frames are like an earlier one, whose rows serve again."""
+        function = self.body.function
+        parameters = tuple([(each.type, each.offset) for each in function.parameters or []])
+        key = (function.convention.name, parameters, self._layout)
+        if not self.emitter.has_repeated(key):
+            first_row = len(self.emitter.program)
+            self._enter()
+            self.emitter.remember(key, first_row)
+
+    def _enter(self) -> None:
         self.unwind("startproc")
         self.emitter.emit("push", RBP)
         self.unwind("def_cfa_offset", 16)
@@ -71,6 +85,13 @@ class Frame:
 
     def release(self, is_last: bool) -> None:
         """What comes before a `ret` or a jump away; `resume` follows that, unless it is the last."""
+        key = (is_last, self.depth, self._layout)
+        if not self.emitter.has_repeated(key):
+            first_row = len(self.emitter.program)
+            self._release(is_last)
+            self.emitter.remember(key, first_row)
+
+    def _release(self, is_last: bool) -> None:
         if not is_last:
             self.unwind("remember_state")
         if self.depth is not None and not self.realigns:

@@ -1,9 +1,10 @@
 """Expands a call with arguments into plain instructions. All arguments are read as if at once."""
 
 from collections.abc import Iterable
-from typing import Final
+from typing import Final, final
 
-from mypy_extensions import i64
+from librt.vecs import append
+from mypy_extensions import i32, i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend.language.arguments import RETURN, SYSTEM_CALL, Argument, Transfer
@@ -29,21 +30,37 @@ from asmx.isa.registers import (
 
 UNKNOWN: Final = -1
 _SUFFIXES: Final = {1: "b", 2: "w", 4: "l", 8: "q"}
+_FLOAT_SUFFIXES: Final = {4: "ss", 8: "sd"}
 _CALL_SCRATCH: Final = [REGISTERS[name] for name in ("r11", "r10", "rax", "r9", "r8", "rcx", "rdx")]
 _SYSTEM_V_SCRATCH: Final = [*_CALL_SCRATCH, REGISTERS["rsi"], REGISTERS["rdi"]]
 _SYSCALL_SCRATCH: Final = [REGISTERS["r11"], REGISTERS["rcx"]]
 _POINTER: Final = SCALARS["ptr"]
 
 
+@final
 class Emitter:
     """Adds AT&T instructions to the program, all at one position."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
         self.position: i64 = 0
+        self._made: dict[object, tuple[int, int]] = {}
 
     def emit(self, mnemonic: str, *operands: Operand, indirect: bool = False) -> None:
         self.program.add_instruction(Instruction(mnemonic, list(operands), indirect=indirect), self.position)
+
+    def has_repeated(self, key: object) -> bool:
+        """Adds again the rows that `remember` was given this key for, if it was."""
+        program = self.program
+        first, end = self._made.get(key, (0, 0))
+        for row in range(i64(first), i64(end)):
+            program.row_template = append(program.row_template, program.row_template[row])
+            program.row_position = append(program.row_position, i32(self.position))
+            program.row_fields = append(program.row_fields, program.row_fields[row])
+        return first < end
+
+    def remember(self, key: object, first_row: i64) -> None:
+        self._made[key] = (first_row, len(self.program))
 
 
 def register_bit(register: Register | None) -> i64:
@@ -77,6 +94,7 @@ def _is_whole(source: Operand) -> bool:
     return isinstance(source, Register) and source is not RSP and (source.kind == VECTOR or source.size == 8)
 
 
+@final
 class Expansion:
     """One call. `misalignment` is how far %rsp is below a multiple of 16, or UNKNOWN."""
 
@@ -346,7 +364,7 @@ class Expansion:
             self.emitter.emit("mov", source, low)
 
     def _load_float(self, argument: Argument, source: Operand, destination: Register) -> None:
-        given, wanted = ("ss" if type.size == 4 else "sd" for type in (argument.given, argument.wanted))
+        given, wanted = _FLOAT_SUFFIXES[argument.given.size], _FLOAT_SUFFIXES[argument.wanted.size]
         if isinstance(source, Immediate):
             self.emitter.emit("xorps", destination, destination)
         elif isinstance(source, Memory):

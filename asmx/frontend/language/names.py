@@ -62,7 +62,7 @@ class AsmxUnit(Unit):
             elif "." in text[1:]:
                 self._look_up_member(name, text, row)
             else:
-                self._look_up_import(name, text, position)
+                self._look_up_import(name, text, row)
         except Problem:
             self.scope.bind(name, position, sorts.POISONED, 0, 0, None)
             raise
@@ -78,13 +78,16 @@ class AsmxUnit(Unit):
             hint = suggest(member, self.libraries[library].names(), prefix + "::")
             raise Problem(f"{prefix} has no `{member}`", hint, member)
 
-    def _look_up_import(self, name: i64, text: str, position: i64) -> None:
+    def _look_up_import(self, name: i64, text: str, row: i64) -> None:
+        position = self.scanner.position(row)
         for library in self.options.libraries:
             self.include_library(library)
         if not any(self._import(name, text, library, position) for library in self.libraries):
-            raise Problem(f"`{text}` is not defined", self._hint_for(text), text)
+            raise Problem(
+                f"`{text}` is not defined", self._hint_for(text, self.scanner.shape(row).head), text
+            )
 
-    def _hint_for(self, text: str) -> str:
+    def _hint_for(self, text: str, head: str) -> str:
         if text.lower() in REGISTERS:
             return f"in `@fn` a register is written `%{text}`"
         for usual in ("c", "m"):
@@ -93,6 +96,8 @@ class AsmxUnit(Unit):
         imported = [name for library in self.libraries.values() for name in library.names()]
         registers = list(REGISTERS) if self.intel else []
         hint = suggest(text, chain(registers, self.scope.known_names(), imported))
+        if not hint and head.startswith(("j", "loop")):
+            return f"a label is written `{text}:`, and only its own function sees it"
         return hint or "a library's name needs `@include libc` or the like, and another file's `@extern`"
 
     def _exports(self, library: str, text: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Final
 from librt.vecs import append
 from mypy_extensions import i64
 
-from asmx.diagnostics import Problem, suggest
+from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import name_in
 from asmx.frontend.language.bodies import use_macro
@@ -29,7 +29,6 @@ from asmx.frontend.language.preprocessor import Preprocessor
 from asmx.frontend.macros import Span
 from asmx.frontend.syntax import nodes, shapes
 from asmx.frontend.syntax.shapes import CLOSE_BLOCK, INSTRUCTION, LABEL, OPEN_BLOCK, Shape
-from asmx.frontend.syntax.tokens import HEAD_KEYWORDS
 from asmx.frontend.unit import Reported
 from asmx.ir.symbols import FUNCTION, GLOBAL, TEMPORARY, UNTYPED, VARIABLE
 
@@ -131,27 +130,9 @@ class Outline(Preprocessor):
             span.row = row
             raise Problem("this `{` belongs to no function, section or other block")
         else:
-            raise self._misplaced(shape, row, span)
+            from asmx.frontend.language.misplaced import why_misplaced
 
-    def _misplaced(self, shape: Shape, row: i64, span: Span) -> Problem:
-        from asmx.isa.spellings import is_mnemonic
-
-        if shape.role == INSTRUCTION and not is_mnemonic(shape.head) and not is_mnemonic(shape.head, True):
-            hint = suggest(shape.word.text, [*HEAD_KEYWORDS, *self.macros])
-            return Problem(f"unknown statement `{shape.word.text}`", hint, shape.word.text)
-        if shape.role == INSTRUCTION or shape.head == "@return":
-            return Problem("an instruction must be inside a function", "put it in `@fn main { ... }`")
-        if shape.role != shapes.OTHER:
-            entry = self.unit.scanner.shape(span.row) if span.row < span.end else shape
-            if entry.role == shapes.OTHER and not entry.head:  # which would be a second error
-                span.row += 1
-            return Problem("a label must be inside a function, and a variable inside a `@section`")
-        self.unit.statement(row)
-        word = self.unit.text(self.unit.scanner.value(row, 0))
-        if is_mnemonic(word.lower(), self.unit.intel):
-            return Problem("an instruction starts with `@`", f"write `@{word}`", word)
-        hint = "data goes in a `@section`, and a function's own variables are declared with `@local`"
-        return Problem(f"a statement cannot start with `{word}`", hint, word)
+            raise why_misplaced(self.unit, row, span, self.macros)
 
     def _define(self, name: i64, row: i64, sort: i64, symbol: i64, detail: object) -> bool:
         """Binds a name of the whole file, even from inside a function."""

@@ -1,6 +1,7 @@
 """What is decided while AsmX is read: blocks, macros, repetitions, conditions and included files."""
 
 import os
+from typing import Final
 
 from mypy_extensions import i64
 
@@ -13,6 +14,8 @@ from asmx.frontend.macros import Expander, Span
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.shapes import CLOSE_BLOCK, OPEN_BLOCK
 from asmx.frontend.syntax.tokens import HEAD_KEYWORDS
+
+_NO_HEADERS: Final = "AsmX reads no C headers; `@include libc` gives the C library's names"
 
 
 class Preprocessor:
@@ -105,10 +108,19 @@ class Preprocessor:
         if isinstance(argument, nodes.Name) and not unit.scope.sort[name_in(unit, argument, row)]:
             name = unit.text(name_in(unit, argument, row))
             if not name.startswith("lib"):
-                raise Problem(f"`{name}` is not a library", f"write `lib{name}`, or a file in quotes", name)
+                hint = _NO_HEADERS if name.endswith(".h") else f"write `lib{name}`, or a file in quotes"
+                raise Problem(f"`{name}` is not a library", hint, name)
             unit.include_library(name[3:])
             return row, row
-        path = unit.find(string(unit, argument, row), row)
+        written = string(unit, argument, row)
+        try:
+            path = unit.find(written, row)
+        except Problem as problem:
+            if written.startswith(b"lib") and written.isalnum():
+                problem.hint = f"a library has no quotes: `@include {written.decode()}`"
+            elif written.endswith(b".h"):
+                problem.hint = _NO_HEADERS
+            raise
         if not self.mark_included(path):
             return row, row
         first, end = unit.scan_file(path)

@@ -5,11 +5,12 @@ from typing import Final
 from mypy_extensions import i64
 
 from asmx.diagnostics import MAX_ERRORS, Problem
-from asmx.frontend.language import flow as flows
+from asmx.frontend.language import effects as does
 from asmx.frontend.language.arguments import SYSTEM_CALL
-from asmx.frontend.language.flow import Effects, Flow
+from asmx.frontend.language.effects import Effects
+from asmx.frontend.language.flow import Flow
 from asmx.frontend.language.model import Body
-from asmx.frontend.language.moves import UNKNOWN, register_bit
+from asmx.frontend.language.moves import register_bit
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.operands import Address
 from asmx.isa.instruction import Immediate, Memory
@@ -20,12 +21,19 @@ _RSI: Final = REGISTERS["rsi"]
 _RDX: Final = REGISTERS["rdx"]
 
 
+def warn_of_mistakes(unit: AsmxUnit, body: Body, flow: Flow) -> None:
+    if len(unit.report.warnings) < MAX_ERRORS:
+        _warn_of_lost_registers(unit, body, flow)
+        _warn_of_misaligned_calls(unit, flow.effects, flow)
+        _warn_of_long_writes(unit, flow.effects, flow)
+
+
 def _warn(unit: AsmxUnit, row: i64, problem: Problem) -> None:
     if len(unit.report.warnings) < MAX_ERRORS:
         unit.report.add(unit.program.sources.diagnose(unit.program.row_position[row], problem, "warning"))
 
 
-def warn_of_lost_registers(unit: AsmxUnit, body: Body, flow: Flow) -> None:
+def _warn_of_lost_registers(unit: AsmxUnit, body: Body, flow: Flow) -> None:
     # A naked function that sets %rsp is switching stacks, and means to bring other values back.
     if flow.moves_stack and not body.function.framed:
         return
@@ -43,11 +51,11 @@ def warn_of_lost_registers(unit: AsmxUnit, body: Body, flow: Flow) -> None:
             _warn(unit, min(rows), Problem(message, hint, register.name))
 
 
-def warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
+def _warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
     for row in flow.calls:
-        misalignment = flow.misalignments.get(row, UNKNOWN)
+        misalignment = flow.misalignment_at(row)
         if (
-            effects.of(row).control == flows.BARE_CALL
+            effects.of(row).control == does.BARE_CALL
             and misalignment > 0
             and unit.program.symbol(row) in unit.origins
         ):
@@ -58,21 +66,19 @@ def warn_of_misaligned_calls(unit: AsmxUnit, effects: Effects, flow: Flow) -> No
             _warn(unit, row, Problem(message, f"write `@call {name}(...)`, which aligns it"))
 
 
-def warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
+def _warn_of_long_writes(unit: AsmxUnit, effects: Effects, flow: Flow) -> None:
     """Follows the constants that straight-line code puts in registers, as far as each `write`."""
     program = unit.program
     library_write = unit.imports.get("write", -1)
     for row in [*flow.system_calls, *flow.calls]:
         effect = effects.of(row)
-        if effect.control == flows.TRANSFER:
+        if effect.control == does.TRANSFER:
             transfer = effects.transfer(row)
             given: list[Operand | None] = [argument.source for argument in transfer.arguments]
             if transfer.kind != SYSTEM_CALL:
-                target = transfer.target
-                is_write = isinstance(target, Memory) and target.symbol == library_write
-                given.insert(0, Immediate(_WRITE) if is_write else None)
+                given.insert(0, Immediate(_WRITE) if transfer.target_symbol() == library_write else None)
         elif effect.mnemonic == "syscall" or (
-            effect.control == flows.BARE_CALL and program.symbol(row) == library_write
+            effect.control == does.BARE_CALL and program.symbol(row) == library_write
         ):
             known = _loaded_before(unit, effects, row, flow.first_row)
             number = known.get(register_bit(RAX)) if effect.mnemonic == "syscall" else Immediate(_WRITE)
@@ -88,7 +94,7 @@ def _loaded_before(unit: AsmxUnit, effects: Effects, row: i64, first_row: i64) -
     changed = 0
     for earlier in range(row - 1, max(first_row, row - 32) - 1, -1):
         effect = effects.of(earlier)
-        if effect.control != flows.PLAIN or effect.mnemonic == "syscall":
+        if effect.control != does.PLAIN or effect.mnemonic == "syscall":
             break
         if effect.writes & ~changed and effect.mnemonic in ("mov", "lea"):
             instruction = unit.program.instruction(earlier)

@@ -56,7 +56,7 @@ def explain(error: UnexpectedToken, scanner: Scanner, row: int, sources: Sources
     if scanner.shapes.language == tokens.ASMX and is_mnemonic(texts[0].lower(), intel):
         problem = Problem("an instruction starts with `@`", f"write `@{texts[0]}`", texts[0])
         return sources.diagnose(scanner.position(row), problem)
-    if foreign := _foreign_start(texts[0], scanner.shapes.language):
+    if foreign := foreign_start(texts[0], scanner.shapes.language):
         problem = Problem(f"a statement cannot start with `{texts[0]}`", foreign, texts[0])
         return sources.diagnose(scanner.position(row), problem)
     hint = _hint(texts, found, scanner.shapes.language, intel)
@@ -81,7 +81,7 @@ def _hint(texts: list[str], found: str, language: int, intel: bool) -> str:
     return _ATT_MEMORY if not intel and "(" in texts and found in ("(", "+", "-", "*") else ""
 
 
-def _foreign_start(word: str, language: int) -> str:
+def foreign_start(word: str, language: int) -> str:
     """A hint, if a statement's first word belongs to another language."""
     if language == tokens.GAS:
         return "AsmX goes in a file whose name ends in .asmx" if word.startswith("@") else ""

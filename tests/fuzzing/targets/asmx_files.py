@@ -50,7 +50,7 @@ def _with_part_changed(random, data, pattern):
 
 def mutate(random, data):
     # A damaged file stays refused under most changes, so a sound one often takes its place.
-    data = random.choice(seeds()) if random.random() < 0.3 else data
+    data = random.choice(seeds()) if random.random() < 0.7 else data
     if random.random() < 0.4:
         return mutated_text(random, data, seeds())
     return _with_part_changed(random, data, random.choice([_STATEMENT, _OPERAND, _OPERAND]))

@@ -15,7 +15,7 @@ def seeds():
 
 
 def mutate(random, data):
-    return mutated_text(random, data, seeds())
+    return mutated_text(random, random.choice([data, random.choice(seeds())]), seeds())
 
 
 def check(data):
