@@ -102,6 +102,7 @@ def note_shape(unit: Unit, row: i64, template: i64, recipe: i64) -> None:
     elif (sort := i64(unit.scope.sort[scanner.value(row, (recipe & _SLOT_MASK) - 1)])) < CONSTANT:
         return
     dialect: i64 = _INTEL if unit.intel else _ATT
+    scanner.noted_heads.add(scanner.shape(row).head)
     scanner.shape_note[shape] = (recipe << SORT_BITS | sort) << 32 | template << 2 | dialect
 
 

@@ -13,7 +13,6 @@ from asmx.frontend.gas.macro_text import USE_COUNT, cut_holes, squeezed_statemen
 from asmx.frontend.gas.unit import GasUnit, Handler, Macro
 from asmx.frontend.macros import Body
 from asmx.ir.arithmetic import to_field
-from asmx.isa.spellings import is_mnemonic
 
 _REPETITIONS: Final = (".rept", ".rep", ".irp", ".irpc")
 _LOCAL_LINE: Final = rb"(?im)(?<![^\n;])local (.*)"
@@ -58,8 +57,7 @@ def _define(unit: GasUnit, row: int) -> None:
         _add_parameter(unit, macro, written, row)
         written.skip_separator()
     cut_holes(body, text, macro.holes, False)
-    if is_mnemonic(name) or is_mnemonic(name, True):
-        unit.scanner.forget_notes()
+    unit.scanner.forget_notes(name)
     unit.macros[name] = macro
 
 

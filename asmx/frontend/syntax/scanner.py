@@ -46,6 +46,7 @@ class Scanner(Lexer):
         # For `repeats.py`, and 0 at first. A small program has no notes for shapes.
         self.line_note = vec[i64]()
         self.shape_note = vec[i64]()
+        self.noted_heads: set[str] = set()
         self._spans: list[int] | None = None
 
     def __len__(self) -> i64:
@@ -80,9 +81,12 @@ class Scanner(Lexer):
             for _ in range(len(self.shape_note), len(self.shapes.roles)):
                 self.shape_note = append(self.shape_note, 0)
 
-    def forget_notes(self) -> None:
-        self.line_note = vec[i64]([0] * len(self.line_note))
-        self.shape_note = vec[i64]([0] * len(self.shape_note))
+    def forget_notes(self, head: str) -> None:
+        """For when a first word gets another meaning."""
+        if head in self.noted_heads:
+            self.noted_heads.clear()
+            self.line_note = vec[i64]([0] * len(self.line_note))
+            self.shape_note = vec[i64]([0] * len(self.shape_note))
 
     def release(self) -> None:
         """Frees the rows at once, for the assembler to use their memory."""
