@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -137,8 +138,11 @@ def _check_name(given: Namespace, output: str, progress: Progress) -> None:
 
 @contextmanager
 def _interruptible(options: Options) -> Iterator[None]:
-    """Python sees Ctrl-C only when LLVM returns, which can take minutes. There is nothing to clean up."""
-    if options.backend != "llvm":
+    """Python sees Ctrl-C only when compiled code or LLVM returns, so here it ends the process at once.
+
+    Only the C backend has files to clean up. Away from a terminal, a native build saves importing `signal`.
+    """
+    if options.backend == "c" or (options.backend == "native" and not sys.stderr.isatty()):
         yield
         return
     import signal

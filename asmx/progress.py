@@ -1,8 +1,9 @@
 """What a command tells its user while it works: warnings, the stage of a long build, and stage times."""
 
+import os
 import sys
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 from asmx.diagnostics import Diagnostic
@@ -17,8 +18,8 @@ class Progress:
         self._quiet = quiet
         self._profiles = profiles
         self._on_terminal = not quiet and sys.stderr.isatty()
-        self._started = self._stage_started = time.perf_counter()
         self._stage = ""
+        self._stage_started = 0.0
         self._times: dict[str, float] = {}
         self._ticker: _Ticker | None = None
 
@@ -30,16 +31,17 @@ class Progress:
 
     def warn(self, warning: Diagnostic) -> None:
         if not self._quiet:
-            is_shown = self._ticker is not None and self._ticker.is_shown
-            sys.stderr.write(f"{_ERASE if is_shown else ''}{warning}\n")
+            sys.stderr.write(f"{'' if self._ticker is None else _ERASE}{warning}\n")
 
     def begin(self, stage: str) -> None:
         if stage == "run":
             self.end()
             return
         self._switch(stage)
-        if self._on_terminal and self._ticker is None:
-            self._ticker = _Ticker(lambda: f"{self._stage}... {time.perf_counter() - self._started:.0f} s")
+        if self._on_terminal:
+            with suppress(OSError):  # a build can do without it
+                self._ticker = self._ticker or _Ticker()
+                self._ticker.show(stage)
 
     def end(self) -> None:
         if self._ticker is not None:
@@ -59,23 +61,44 @@ class Progress:
 
 
 class _Ticker:
-    """Keeps one line of the terminal up to date. Unlike a signal handler, a thread runs while LLVM works."""
+    """Keeps one line of the terminal up to date.
 
-    def __init__(self, text: Callable[[], str]) -> None:
-        from threading import Event, Thread
+    It is a child process, because neither a signal handler nor a thread runs while compiled code does.
+    """
 
-        self.is_shown = False
-        self._stopped = Event()
-        self._thread = Thread(target=self._tick, args=[text], daemon=True)
-        self._thread.start()
+    def __init__(self) -> None:
+        reader, self._writer = os.pipe()
+        self._child = os.fork()
+        if self._child == 0:
+            try:
+                os.close(self._writer)
+                _tick(reader)
+            finally:
+                os._exit(0)
+        os.close(reader)
+
+    def show(self, stage: str) -> None:
+        os.write(self._writer, f"{stage}\n".encode())
 
     def stop(self) -> None:
-        self._stopped.set()
-        self._thread.join()
+        os.close(self._writer)
+        with suppress(ChildProcessError):  # the caller may have had SIGCHLD ignored
+            os.waitpid(self._child, 0)
 
-    def _tick(self, text: Callable[[], str]) -> None:
-        while not self._stopped.wait(_TICK if self.is_shown else _PATIENCE):
-            self.is_shown = True
-            print(f"{_ERASE}asmx: {text()}", end="", file=sys.stderr, flush=True)
-        if self.is_shown:
-            print(_ERASE, end="", file=sys.stderr, flush=True)
+
+def _tick(reader: int) -> None:
+    """Shows the last stage that came through the pipe, until that is closed."""
+    from select import select
+
+    started = time.perf_counter()
+    stage, is_shown = "", False
+    while True:
+        if select([reader], [], [], _TICK)[0]:
+            if not (names := os.read(reader, 1 << 16)):
+                break
+            stage = names.decode().splitlines()[-1]
+        if (seconds := time.perf_counter() - started) >= _PATIENCE:
+            os.write(2, f"{_ERASE}asmx: {stage}... {seconds:.0f} s".encode())
+            is_shown = True
+    if is_shown:
+        os.write(2, _ERASE.encode())

@@ -213,21 +213,20 @@ main()
 
 
 def test_long_work_shows_its_stage_on_a_terminal_and_then_erases_it(tmp_path):
-    os.mkfifo("slow.asmx")
-    (tmp_path / "waits.asmx").write_text('@include "slow.asmx"')
+    (tmp_path / "slow_cc").write_text('until [ -e go ]; do sleep 0.1; done; exec cc "$@"')
     terminal, stream = pty.openpty()
-    process = subprocess.Popen(["asmx", "waits", "-r"], stderr=stream)
+    command = ["asmx", "status", "-D", "STATUS", "-r", "--backend", "c"]
+    process = subprocess.Popen(command, stderr=stream, env=os.environ | {"CC": "sh slow_cc"})
     shown = b""
-    with open("slow.asmx", "w") as slow:
-        while b"asmx: read... " not in shown:
-            assert select.select([terminal], [], [], 30)[0]
-            shown += os.read(terminal, 1000)
-        slow.write("@fn main {}")
+    while b"asmx: compile C... " not in shown and select.select([terminal], [], [], 30)[0]:
+        shown += os.read(terminal, 1000)
+    (tmp_path / "go").touch()
     assert process.wait(60) == 0
     while select.select([terminal], [], [], 0.1)[0]:
         shown += os.read(terminal, 1000)
     os.close(terminal)
     os.close(stream)
+    assert b"asmx: compile C... " in shown
     assert shown.endswith(b"\r\x1b[K")
 
 
