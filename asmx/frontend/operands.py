@@ -76,8 +76,10 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     form = place.form
     if value.name == 0 or unit.gas:
         is_number = value.name == 0 and unit.intel and form == BARE
-        if is_number and value.symbol != 0 and unit.gas and _address_count(unit, place.value, row) == 1:
-            raise Problem("this could be an address or the memory there", "write `offset ...` or `[...]`")
+        if is_number and value.symbol != 0 and unit.gas and _holds_address(unit, place.value, row, False):
+            raise Problem(
+                "this could be a value, or the memory at that address", "write `offset ...` or `[...]`"
+            )
         if form == DOLLAR or form == OFFSET or is_number:
             return Immediate(field_number(value), value.symbol, value.modifier)
         return _memory(unit, place, value, row)
@@ -116,13 +118,24 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     return _memory(unit, place, value, row)
 
 
-def _address_count(unit: Unit, expression: nodes.Expression | None, row: i64) -> int:
+def _holds_address(unit: Unit, expression: nodes.Expression | None, row: i64, is_term: bool) -> bool:
+    """GNU as reads an Intel operand as memory if it can reduce some whole sum in it to `symbol + number`."""
+    if expression is None:
+        return False
+    is_sum = isinstance(expression, nodes.Chain) and expression.operators[0] in "+-"
+    if is_sum and not is_term and _address_count(unit, expression, row) == 1:
+        return True
+    return any(_holds_address(unit, child, row, is_sum) for child in expression.children)
+
+
+def _address_count(unit: Unit, expression: nodes.Expression, row: i64) -> int:
     """Those that a sum adds, less those that it subtracts."""
     if isinstance(expression, nodes.Chain) and expression.operators[0] in "+-":
         terms = zip(["+", *expression.operators], expression.children, strict=True)
         return sum([_address_count(unit, term, row) * (1 if sign == "+" else -1) for sign, term in terms])
-    is_name = isinstance(expression, (nodes.Name, nodes.Here))
-    return int(expression is not None and is_name and evaluate(unit, expression, row).symbol != 0)
+    return int(
+        isinstance(expression, (nodes.Name, nodes.Here)) and evaluate(unit, expression, row).symbol != 0
+    )
 
 
 def is_scalar(sort: i64) -> bool:

@@ -121,7 +121,7 @@ def name_end(text: bytes, at: i64) -> i64:
 def cut_holes(body: Body, text: bytes, holes: dict[bytes, int], alternate: bool) -> None:
     """Fills a body from squeezed text. A hole is `\\name` or `&name&`; after `.altmacro`, also `name`.
 
-    An apostrophe may end a name, and is dropped. `\\(text)` stands for its text.
+    An apostrophe after a name is dropped, as is `&` after `.altmacro`. `\\(text)` stands for its text.
     """
     piece = BytesWriter()
     at: i64 = 0
@@ -140,14 +140,15 @@ def cut_holes(body: Body, text: bytes, holes: dict[bytes, int], alternate: bool)
             end = after = start + 1
         elif start > at or (alternate and name_end(text, at) > at):
             end = name_end(text, start)
-            after = end + i64(peek(text, end) == (_AMPERSAND if char == _AMPERSAND else _APOSTROPHE))
+            after = end + i64(alternate and peek(text, end) == _AMPERSAND)
+            after += i64(peek(text, after) == (_AMPERSAND if char == _AMPERSAND else _APOSTROPHE))
         else:
             piece.append(char)
             at += 1
             continue
         hole = holes.get(text[start:end])
         if hole is None:
-            piece.write(text[at : after if char == _AMPERSAND else end])
+            piece.write(text[at : end + i64(char == _AMPERSAND and after > end)])
         else:
             body.add(piece.getvalue(), hole)
             piece.truncate(0)
