@@ -77,9 +77,8 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     if value.name == 0 or unit.gas:
         is_number = value.name == 0 and unit.intel and form == BARE
         if is_number and value.symbol != 0 and unit.gas and _holds_address(unit, place.value, row, False):
-            raise Problem(
-                "this could be a value, or the memory at that address", "write `offset ...` or `[...]`"
-            )
+            hint = "write `offset ...` or `[...]`, or define its constants before it"
+            raise Problem("this could be a value, or the memory at that address", hint)
         if form == DOLLAR or form == OFFSET or is_number:
             return Immediate(field_number(value), value.symbol, value.modifier)
         return _memory(unit, place, value, row)

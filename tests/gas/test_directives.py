@@ -52,6 +52,7 @@ REFUSED = {
     ".lcomm a, 4; .lcomm a, 4": "defined twice",
     ".long &a": "is AsmX",
     ".long sizeof(u8)": "is AsmX",
+    '.ascii"a"': "needs a space",
     ".octa -0": "sign is unsure",
     ".octa -1 + 2": "sign is unsure",
     ".long 1 !! 2": "as `^`",

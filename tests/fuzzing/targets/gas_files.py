@@ -22,6 +22,8 @@ _AROUND = "n = 5\na: nop\nb: jmp c\n{}\nc: ret\nlater = 3\n"
 _NAMES = ("a", "b", "c", "n", "later", "outside", ".", "(b - a)", "(c - a)")
 _WITH_A_STATE = r"\.(macro|rept|irp|if|intel|cfi|end)"
 _SHORT_NAME = r"(?<![\w.%\\'\"])[a-z](?!\w)"
+# GNU as 2.40 leaves such a symbol out if one of its terms is defined later.
+_SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+][^;\n]*[^\W\d])"
 _UNIQUE = "STB_LOOS"
 # These have many right forms. tests/elf compares what they mean.
 _DEBUGGING = (".eh_frame", ".debug_")
@@ -92,6 +94,7 @@ def check(data):
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
     theirs = _comparable(theirs)
-    differing = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+    lost = {("symbols", name) for name in re.findall(_SET_TO_A_SUM, text)} - theirs.keys()
+    differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
