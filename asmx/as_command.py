@@ -73,10 +73,10 @@ def _parser() -> Parser:
 
 def _source(paths: list[str]) -> driver.File:
     """As in GNU as, several files are one text, whatever their names end in."""
-    if paths == [_STANDARD_INPUT]:
-        return driver.File("<stdin>.s", driver.read_files(paths)[0].data)
     if len(paths) == 1 and paths[0].lower().endswith(".s"):
         return driver.read_files(paths, lazily=True)[0]
+    if _STANDARD_INPUT in paths or not all(map(os.path.isfile, paths)):  # a pipe cannot be included
+        return driver.File("<stdin>.s", b"\n".join([file.read() for file in driver.read_files(paths)]))
     # Included, each keeps its name and its line numbers.
     escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("\r"): "\\r"}
     lines = [f'.include "{path.translate(escapes)}"\n' for path in paths]

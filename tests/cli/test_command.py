@@ -236,6 +236,7 @@ def test_asmx_as_joins_files_and_keeps_their_names_and_lines(tmp_path):
     (tmp_path / "wrong.s").write_text("rte\n")
     assert shell("asmx-as a*.txt end.s -o x.o --MD x.d && asmx x.o") == (7, "", "")
     assert (tmp_path / "x.d").read_text() == 'x.o: a\\ "b".txt end.s\n'
+    assert shell("cat end.s | asmx-as a*.txt /dev/null - -o y.o && asmx y.o") == (7, "", "")
     assert shell("asmx-as a*.txt wrong.s")[2].startswith("wrong.s:1:1: error: unknown instruction `rte`")
 
 
