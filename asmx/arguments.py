@@ -15,6 +15,7 @@ _MAX_FILE_CHARACTERS = 4 << 20
 _INSTEAD = {
     "-c": "write `--emit obj`",
     "-felf64": "write `--emit obj`",
+    "-O2": "instructions stay as they are written, and the other backends always optimise",
     "-shared": "write `--emit shared`",
     "-static": "a program that names no library is static already",
     "-T": "make an object with `--emit obj`, and give that and the script to ld",
@@ -101,7 +102,8 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     end = words.index("--") if "--" in words else len(words)
     given, unknown = parser.parse_known_intermixed_args(words[:end])
     if unknown:
-        hint = _INSTEAD.get(unknown[0]) or suggest(unknown[0], parser._option_string_actions)
+        long_options = [name for name in parser._option_string_actions if name.startswith("--")]
+        hint = _INSTEAD.get(unknown[0]) or suggest(unknown[0], long_options)
         parser.error(printable(f"unknown option `{unknown[0]}`") + (f"\n  help: {hint}" if hint else ""))
     given.arguments = words[end + 1 :]
     given.argument_files = argument_files

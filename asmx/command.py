@@ -106,7 +106,8 @@ def _input_path(name: str) -> str:
 def _build(given: Namespace, files: list[driver.File], options: Options, progress: Progress) -> None:
     paths = [file.name for file in files]
     output = given.output or _default_output(options.emit, paths[0])
-    refuse_overwriting(output, paths)
+    linked = [f"{folder}/lib{name}.so" for folder in given.library_directories for name in given.libraries]
+    refuse_overwriting(output, [*paths, *linked])
     _check_name(given, output, progress)
     with _interruptible(options):
         result = driver.build(files, options)
