@@ -215,6 +215,8 @@ class Lexer:
             after = end + 1
             if peek(text, end) == NEWLINE:
                 return self._literal(Problem("this string has no closing quote"), end)
+            if gas and count == 1 and class_at(text, at - 1) <= characters.DIGIT:
+                return self._literal(Problem("GNU as needs a space before this string"), after)
         body = text[at + 1 : end]
         if gas and is_string and self._quotes_names(count) and body[:1] not in b"0123456789":
             if b"\\" in body:
