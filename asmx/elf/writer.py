@@ -4,7 +4,7 @@ from io import BytesIO
 
 from librt.strings import BytesWriter, write_i32_le, write_i64_le
 from librt.vecs import vec
-from mypy_extensions import i32, i64
+from mypy_extensions import i32, i64, u8
 
 from asmx.elf import format as elf
 from asmx.elf.objects import ABSOLUTE, COMMON, ObjectFile, Section, SymbolTable
@@ -158,8 +158,8 @@ def pack_symbols(symbols: SymbolTable, order: vec[i64]) -> bytes:
         write_i32_le(packed, symbols.name_offset[symbol])
         packed.append(symbols.binding[symbol] << 4 | symbols.kind[symbol])
         packed.append(symbols.visibility[symbol])
-        packed.append(section & 0xFF)
-        packed.append(section >> 8)
+        packed.append(u8(section & 0xFF))
+        packed.append(u8(section >> 8))
         write_i64_le(packed, symbols.value[symbol])
         write_i64_le(packed, symbols.size[symbol])
     return packed.getvalue()
