@@ -6,14 +6,21 @@ from librt.strings import BytesWriter
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
-# Up to this length, a name's key is its bytes in base 257, so equal keys mean equal names.
+# A name's key is its last byte and, above that, the others in base 257. Up to this length, equal keys
+# mean equal names.
 _EXACT_LENGTH: Final = 7
-_KEY_MASK: Final = (1 << 58) - 1
+_STEM_MASK: Final = (1 << 53) - 1
+_STRIDE: Final = 101  # from a slot that is taken to the next one to try
 
 
 def spread(key: i64) -> i64:
     """Thirty well-mixed bits of a key. They are the same whether or not the product wraps."""
     return (((key ^ (key >> 29)) * 0x5851F42D4C957F2D) >> 32) & 0x3FFFFFFF
+
+
+def _home(key: i64) -> i64:
+    """Programs count their labels up, so names that differ in the last byte share a cache line."""
+    return spread(key >> 8) + (key & 255)
 
 
 @final
@@ -32,17 +39,18 @@ class Names:
     def intern(self, text: bytes, start: i64, end: i64) -> i64:
         """The number of the name `text[start:end]`, which is not empty."""
         key: i64 = 0
-        for at in range(start, end):
-            key = (key * 257 + i64(text[at])) & _KEY_MASK
+        for at in range(start, end - 1):
+            key = (key * 257 + i64(text[at]) + 1) & _STEM_MASK
+        key = key << 8 | i64(text[end - 1])
         is_long = end - start > _EXACT_LENGTH
         if is_long:
             key = ~key
         mask = len(self._slots) - 1
-        slot = spread(key) & mask
+        slot = _home(key) & mask
         while (name := i64(self._slots[slot])) != 0:
             if self._keys[name] == key and (not is_long or self._spells(name, text, start, end)):
                 return name
-            slot = (slot + 1) & mask
+            slot = (slot + _STRIDE) & mask
         name = len(self._keys)
         self._slots[slot] = i32(name)
         self._keys = append(self._keys, key)
@@ -81,8 +89,8 @@ class Names:
         size = len(self._slots) * 4
         slots = vec[i32]([0] * size)
         for name in range(i64(1), len(self._keys)):
-            slot = spread(self._keys[name]) & (size - 1)
+            slot = _home(self._keys[name]) & (size - 1)
             while slots[slot] != 0:
-                slot = (slot + 1) & (size - 1)
+                slot = (slot + _STRIDE) & (size - 1)
             slots[slot] = i32(name)
         self._slots = slots
