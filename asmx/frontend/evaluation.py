@@ -216,6 +216,8 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)
+    if operator in _COMPARISONS and left.is_integer() and right.is_integer():
+        return Value(-apply(operator, left.number, right.number))
     value = _arithmetic(unit, operator, left, right, row)
     value.number = wrapped(value.number)
     return _prefixed(unit, "-", value, row) if operator in _COMPARISONS else value

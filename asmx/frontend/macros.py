@@ -12,6 +12,7 @@ from mypy_extensions import i64, u8
 
 from asmx.diagnostics import Problem
 from asmx.frontend.unit import Unit
+from asmx.ir.sources import Source
 
 MAX_DEPTH: Final = 1000
 MAX_USES: Final = 1_500_000
@@ -25,6 +26,8 @@ MAX_MADE_BYTES: Final = 256 << 20
 BRANCHING_USES: Final = 8192
 BRANCHING_LEVELS: Final = 20
 MAX_FORETOLD_USES: Final = 10 * MAX_USES
+_MAX_RECENT_TEXTS: Final = 1 << 13
+_MAX_RECENT_SIZE: Final = 1 << 14
 
 
 @final
@@ -63,6 +66,14 @@ class Span:
 
 
 @final
+class _Scanned:
+    def __init__(self, source: Source, first: i64, end: i64) -> None:
+        self.source = source
+        self.first = first
+        self.end = end
+
+
+@final
 class Expander:
     """The stack of rows still to be read. A reader takes them from the last span."""
 
@@ -75,6 +86,7 @@ class Expander:
         self._made_bytes: i64 = 0
         self._made_statements: i64 = 0
         self._text = BytesWriter()
+        self._recent_texts: dict[bytes, _Scanned] = {}  # most uses make a text that an earlier one has made
 
     def push(self, first: i64, end: i64, use: i64, body: Body | None = None) -> None:
         if len(self.spans) > MAX_DEPTH:
@@ -128,13 +140,22 @@ class Expander:
             self._deep_bytes += size
         text = self._text.getvalue()
         self._text.truncate(0)
-        source = unit.program.sources.add(body.title, text)
+        earlier = self._recent_texts.get(text) if size <= _MAX_RECENT_SIZE else None
+        source = unit.program.sources.add(body.title, text if earlier is None else earlier.source.text)
         source.use = unit.scanner.position(use)
         source.definition = body.position
         source.period = body.lines
-        first, end = unit.scan(source)
-        self.count_rows(end - first, use)
-        self.push(first, end, use, body)
+        first = len(unit.scanner)
+        if earlier is not None:
+            unit.scanner.repeat_rows(earlier.first, earlier.end, source.base - earlier.source.base)
+        else:
+            unit.scan(source)
+            if len(self._recent_texts) == _MAX_RECENT_TEXTS:
+                self._recent_texts = {}
+            if size <= _MAX_RECENT_SIZE:
+                self._recent_texts[text] = _Scanned(source, first, len(unit.scanner))
+        self.count_rows(len(unit.scanner) - first, use)
+        self.push(first, len(unit.scanner), use, body)
 
     def count_rows(self, count: i64, use: i64) -> None:
         self.uses += 1

@@ -44,6 +44,7 @@ class Unit:
         self.report = Report()
         self.intel = False
         self._held_bytes: i64 = 0
+        self._numbered_names: dict[int, tuple[i64, i64]] = {}  # of `1f` and `1b`
         self._unreadable_line = ("", 0)
 
     def look_up(self, name: i64, row: i64) -> None:
@@ -171,8 +172,8 @@ class Unit:
         names = self.scope.names
         if not ord("0") <= names.pool[i64(names.starts[name])] <= ord("9"):
             return False
-        text = self.text(name)
-        if text.endswith("b"):
+        if names.pool[i64(names.starts[name + 1]) - 1] == ord("b"):
+            text = self.text(name)
             raise Problem(f"there is no `{text[:-1]}:` before `{text}`", "", text)
         position = self.scanner.position(row)
         self.scope.bind(name, position, sorts.LABEL, self.symbols.add(name, TEMPORARY, position), 0, None)
@@ -182,9 +183,11 @@ class Unit:
         scope = self.scope
         number = self.scanner.value(row, 0)
         position = self.scanner.position(row)
-        forward = scope.name(f"{number}f")
+        if number not in self._numbered_names:
+            self._numbered_names[number] = scope.name(f"{number}f"), scope.name(f"{number}b")
+        forward, backward = self._numbered_names[number]
         self.sort_of(forward, row)
         symbol = i64(scope.symbol[forward])
         self.add_label(symbol, position)
         scope.set(forward, sorts.UNDEFINED, 0, 0, None)
-        scope.bind(scope.name(f"{number}b"), position, sorts.LABEL, symbol, 0, None)
+        scope.bind(backward, position, sorts.LABEL, symbol, 0, None)

@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import Final
+from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i32
+from mypy_extensions import i32, i64
 
 from asmx.diagnostics import Diagnostic, Location, Problem, find_word
 
@@ -14,6 +14,7 @@ MAX_SOURCE_BYTES: Final = 1 << 30
 _MAX_NOTES: Final = 8
 
 
+@final
 class Source:
     """A file, or the text that a macro or a repetition made.
 
@@ -58,10 +59,11 @@ class Source:
         return self.text.rfind(b"\n", 0, offset) + 1, end if end >= 0 else len(self.text)
 
 
+@final
 class Sources:
     def __init__(self) -> None:
         self.all: list[Source] = []
-        self._bases: list[int] = []
+        self._bases = vec[i32]()
         self._next_base = 1
         self._located_line = (NOWHERE, "")  # the errors of a very long line share its text
 
@@ -70,12 +72,24 @@ class Sources:
             raise Problem("the program is larger than the limit of 1 GiB of source text")
         source = Source(name, text, self._next_base)
         self.all.append(source)
-        self._bases.append(source.base)
+        self._bases = append(self._bases, i32(source.base))
         self._next_base += len(text) + 1
         return source
 
     def source_at(self, position: int) -> Source:
-        return self.all[bisect_right(self._bases, position) - 1]
+        # Each use of a macro asks, and `bisect` is several times slower than this when compiled.
+        bases = self._bases
+        low: i64 = 0
+        high: i64 = len(bases)
+        if high > 1 and position < int(bases[1]):
+            high = 1
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if int(bases[middle]) <= position:
+                low = middle
+            else:
+                high = middle
+        return self.all[low]
 
     def file_and_line(self, position: int) -> tuple[str, int]:
         """Where the text at a position was written; for made text, that is in its definition."""

@@ -16,9 +16,7 @@ from asmx.ir.sources import NOWHERE
 Test = Callable[[GasUnit, int], bool]
 
 
-def take_block(
-    unit: GasUnit, row: i64, openers: tuple[str, ...], middles: tuple[str, ...], closer: str
-) -> list[int]:
+def take_block(unit: GasUnit, row: i64, openers: set[str], middles: set[str], closer: str) -> list[int]:
     """Skips a block, and returns the rows of its own directives, from the first to the one that closes it."""
     span = unit.spans[-1]
     parts: list[int] = [row]
@@ -58,10 +56,11 @@ def _is_defined(unit: GasUnit, row: int) -> bool:
 
 
 def _are_same_texts(unit: GasUnit, row: int) -> bool:
-    left, comma, right = unit.operands_text(row).partition(b",")
-    if not comma:
+    text = unit.operands_text(row)
+    comma = text.find(b",")
+    if comma < 0:
         raise Problem(f"`{unit.scanner.shape(row).head}` takes two texts, with a comma between them")
-    return left == right
+    return text[:comma] == text[comma + 1 :]
 
 
 def _are_same_strings(unit: GasUnit, row: int) -> bool:
@@ -87,12 +86,13 @@ _CONDITIONS: Final[dict[str, Test]] = {
     ".ifeqs": _are_same_strings,
     ".ifnes": lambda unit, row: not _are_same_strings(unit, row),
 }
-_OPENERS: Final = tuple(_CONDITIONS)
+_OPENERS: Final = set(_CONDITIONS)
+_MIDDLES: Final = {".else", ".elseif"}
 _TESTS: Final[dict[str, Test]] = {**_CONDITIONS, ".elseif": _is_nonzero, ".else": lambda unit, row: True}
 
 
 def _conditional(unit: GasUnit, row: int) -> None:
-    parts = take_block(unit, row, _OPENERS, (".else", ".elseif"), ".endif")
+    parts = take_block(unit, row, _OPENERS, _MIDDLES, ".endif")
     for at in range(1, len(parts) - 1):
         shape = unit.scanner.shape(parts[at])
         if shape.head == ".else" and (at < len(parts) - 2 or len(shape.tokens) > 1):

@@ -1,6 +1,6 @@
 """Cuts the squeezed text after the name of a macro into arguments."""
 
-from typing import Final
+from typing import Final, final
 
 from librt.strings import BytesWriter
 from mypy_extensions import i64
@@ -13,6 +13,7 @@ _QUOTE: Final = ord('"')
 _COMMA: Final = ord(",")
 
 
+@final
 class Arguments:
     """A comma always ends an argument that has no quotes; a blank does so outside brackets.
 

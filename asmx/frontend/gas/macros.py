@@ -14,7 +14,7 @@ from asmx.frontend.gas.unit import GasUnit, Handler, Macro
 from asmx.frontend.macros import Body
 from asmx.ir.arithmetic import to_field
 
-_REPETITIONS: Final = (".rept", ".rep", ".irp", ".irpc")
+_REPETITIONS: Final = {".rept", ".rep", ".irp", ".irpc"}
 _LOCAL_LINE: Final = rb"(?im)(?<![^\n;])local (.*)"
 
 
@@ -45,7 +45,7 @@ def _block(unit: GasUnit, title: str, opening: i64, closing: i64, squeezes: bool
 
 
 def _define(unit: GasUnit, row: int) -> None:
-    closing = take_block(unit, row, (".macro",), (), ".endm")[-1]
+    closing = take_block(unit, row, {".macro"}, set(), ".endm")[-1]
     written = _arguments(unit, row)
     name = _shown(written.name()).lower()
     if not name or name in unit.macros:
@@ -125,7 +125,7 @@ def _cut_alternate_body(macro: Macro) -> Body:
 
 
 def _repeat(unit: GasUnit, row: int) -> None:
-    closing = take_block(unit, row, _REPETITIONS, (), ".endr")[-1]
+    closing = take_block(unit, row, _REPETITIONS, set(), ".endr")[-1]
     count = integer(unit, unit.arguments(row, 1, 1)[0], row)
     body, text = _block(unit, f"`{unit.scanner.shape(row).head}`", row, closing, False)
     body.add(text)
@@ -134,7 +134,7 @@ def _repeat(unit: GasUnit, row: int) -> None:
 
 def _repeat_for_each(unit: GasUnit, row: int) -> None:
     head = unit.scanner.shape(row).head
-    closing = take_block(unit, row, _REPETITIONS, (), ".endr")[-1]
+    closing = take_block(unit, row, _REPETITIONS, set(), ".endr")[-1]
     arguments = _arguments(unit, row)
     name = arguments.name()
     if not name:

@@ -1,6 +1,7 @@
 """The state of a file for GNU as, which is read in one pass: a name is a symbol from its first use."""
 
 from collections.abc import Callable
+from typing import final
 
 from mypy_extensions import i64
 
@@ -19,6 +20,7 @@ from asmx.ir.symbols import LOCAL, TEMPORARY, UNTYPED
 from asmx.isa.registers import Register
 
 
+@final
 class Macro:
     """Hole 0 is `\\@`, and the parameters follow."""
 
@@ -33,6 +35,7 @@ class Macro:
         self.local_count: i64 = 0
 
 
+@final
 class GasUnit(Unit):
     """A name has a position in the scope only once it is defined."""
 

@@ -1,6 +1,6 @@
 """What a shape parses to. A `slot` says which of a row's values fills a hole."""
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -25,6 +25,7 @@ class Expression:
 _LEAF: Final[list[Expression]] = []
 
 
+@final
 class Number(Expression):
     """The row's value in `slot` or, if that is negative, `value`."""
 
@@ -34,6 +35,7 @@ class Number(Expression):
         self.value = value
 
 
+@final
 class Literal(Expression):
     """A string, a float or a very large integer."""
 
@@ -42,6 +44,7 @@ class Literal(Expression):
         self.slot = slot
 
 
+@final
 class Name(Expression):
     """`word` is the spelling of a keyword or an Intel register, and empty for other names."""
 
@@ -52,6 +55,7 @@ class Name(Expression):
         self.dollar = dollar
 
 
+@final
 class Here(Expression):
     """Intel's `$`."""
 
@@ -59,12 +63,14 @@ class Here(Expression):
         super().__init__(_LEAF)
 
 
+@final
 class RegisterAtom(Expression):
     def __init__(self, register: Register) -> None:
         super().__init__(_LEAF)
         self.register = register
 
 
+@final
 class Tag(Expression):
     """`@function` or `@progbits` after a directive; empty for an argument that was left out."""
 
@@ -73,18 +79,21 @@ class Tag(Expression):
         self.key = key
 
 
+@final
 class Prefixed(Expression):
     def __init__(self, operator: str, operand: Expression) -> None:
         super().__init__([operand])
         self.operator = operator
 
 
+@final
 class Modified(Expression):
     def __init__(self, operand: Expression, modifier: str) -> None:
         super().__init__([operand])
         self.modifier = modifier
 
 
+@final
 class Builtin(Expression):
     """`len(x)` and the like."""
 
@@ -93,6 +102,7 @@ class Builtin(Expression):
         self.function = function
 
 
+@final
 class Chain(Expression):
     """Operators of one rank, applied from the left."""
 
@@ -108,6 +118,7 @@ MEMORY: Final = 2  # with parentheses, brackets, a size or a segment
 OFFSET: Final = 3  # Intel's `offset name`
 
 
+@final
 class Place(Operand):
     """An operand that is not a register."""
 
@@ -132,6 +143,7 @@ class Statement:
         self.plan: Plan | None = None
 
 
+@final
 class Operation(Statement):
     """An instruction. The attributes are those of `isa.instruction.Instruction`."""
 
@@ -147,6 +159,7 @@ class Operation(Statement):
         self.rounding = ""
 
 
+@final
 class Call(Statement):
     """`@call f(...)`; with no target, `@syscall(...)` or `@return`."""
 
@@ -157,6 +170,7 @@ class Call(Statement):
         self.intel = intel
 
 
+@final
 class Directive(Statement):
     """A statement that is its first word and some expressions."""
 
@@ -165,12 +179,14 @@ class Directive(Statement):
         self.arguments = arguments
 
 
+@final
 class TypeName:
     def __init__(self, name: Name, lengths: list[Expression]) -> None:
         self.name = name
         self.lengths = lengths
 
 
+@final
 class Entry(Statement):
     """What follows `name:` in a section or a struct."""
 
@@ -180,6 +196,7 @@ class Entry(Statement):
         self.initial = initial
 
 
+@final
 class Parameter:
     """`type` is None in the C-like list that scripts give `main`."""
 
@@ -188,6 +205,7 @@ class Parameter:
         self.type = type
 
 
+@final
 class Signature(Statement):
     def __init__(self, name: Name, attributes: list[str]) -> None:
         super().__init__()
@@ -199,12 +217,14 @@ class Signature(Statement):
         self.uses: list[Register] = []
 
 
+@final
 class Externs(Statement):
     def __init__(self, signatures: list[Signature]) -> None:
         super().__init__()
         self.signatures = signatures
 
 
+@final
 class Locals(Statement):
     def __init__(self, variables: list[Parameter]) -> None:
         super().__init__()

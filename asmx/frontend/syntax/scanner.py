@@ -72,11 +72,21 @@ class Scanner(Lexer):
         text = source.text
         base: i64 = source.base
         size: i64 = len(text)
-        at: i64 = line_end(text, 0) if text.startswith(b"#!") else 0
+        at: i64 = line_end(text, 0) if peek(text, 0) == ord("#") and peek(text, 1) == ord("!") else 0
         if size >= LARGE:
             at = self._scan_large(text, at, base)
         while at < size:
             at = self._statement(text, at, base)
+        self._fit_notes()
+
+    def repeat_rows(self, first: i64, end: i64, shift: i64) -> None:
+        """In place of a scan, for a text that is the same as an earlier one, `shift` positions further on."""
+        for row in range(first, end):
+            self.row_line = append(self.row_line, self.row_line[row])
+            self.row_position = append(self.row_position, i32(i64(self.row_position[row]) + shift))
+        self._fit_notes()
+
+    def _fit_notes(self) -> None:
         if len(self.row_line) > _MANY_ROWS:
             for _ in range(len(self.shape_note), len(self.shapes.roles)):
                 self.shape_note = append(self.shape_note, 0)
