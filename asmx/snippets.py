@@ -17,7 +17,7 @@ from asmx.ir.program import ALLOCATED, EXECUTABLE, Program, Section
 from asmx.ir.sources import NOWHERE, Sources
 
 _NAME: Final = "<source>"
-_TEXT: Final = (".text", 0, -1)
+_TEXT: Final = (".text", 0, -1, 0)
 _OPTIONS: Final = SourceOptions(pie=False)
 _MOST_KEPT_SHAPES: Final = 100_000
 # Each thread keeps the shapes that it has parsed and encoded, from call to call.

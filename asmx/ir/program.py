@@ -69,6 +69,7 @@ class Section:
         self.type = type
         self.entry_size = entry_size
         self.group = NO_SYMBOL  # the signature of its COMDAT group
+        self.described = NO_SYMBOL  # the linker keeps it only with the section of this symbol
 
 
 class Variable:

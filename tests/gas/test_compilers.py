@@ -16,6 +16,7 @@ BUILDS = [
     "gcc -O2 -fPIC -mtls-dialect=gnu2 -fverbose-asm -ffunction-sections parts.c",
     "gcc -O2 -mcmodel=large -fPIC -pg parts.c",
     "gcc -O2 -mcmodel=medium -mlarge-data-threshold=8 -fno-plt parts.c",
+    "gcc -O2 -fpatchable-function-entry=2 -ffunction-sections parts.c",
     "clang -O2 -masm=intel -fPIC -fno-addrsig main.c",
 ]
 

@@ -53,6 +53,7 @@ REFUSED = {
     ".long &a": "is AsmX",
     ".long sizeof(u8)": "is AsmX",
     '.ascii"a"': "needs a space",
+    '.section .a, "ao", @progbits, f; nop': "`f` is not one",
     ".octa -0": "sign is unsure",
     ".octa -1 + 2": "sign is unsure",
     ".long 1 !! 2": "as `^`",

@@ -73,7 +73,7 @@ def contents(data: bytes) -> Contents:
         elif section["sh_type"] not in _TABLES:
             held = section["sh_size"] if section["sh_type"] == "SHT_NOBITS" else section.data()
             traits = [section[field] for field in ("sh_flags", "sh_addralign", "sh_type", "sh_entsize")]
-            found.sections[section.name] = (*traits, held)
+            found.sections[section.name] = (*traits, sections[section["sh_link"]].name, held)
     return found
 
 

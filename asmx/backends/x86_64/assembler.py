@@ -12,7 +12,7 @@ from asmx.backends.x86_64.relocations import Relocator
 from asmx.backends.x86_64.rows import read_rows
 from asmx.backends.x86_64.terms import Evaluator
 from asmx.backends.x86_64.values import too_large
-from asmx.diagnostics import Location
+from asmx.diagnostics import Location, Problem
 from asmx.elf import objects
 from asmx.elf.objects import ObjectFile, Section
 from asmx.ir.arithmetic import align_up
@@ -41,6 +41,7 @@ def assemble(program: Program, debug: bool = False) -> "Assembly":
     for stream in layout.streams:
         section = target.sections[stream.number + 1]
         section.group = symbols.group_signature(stream)
+        section.link = _described_section(layout, stream.section.described)
         section.data = section_bytes(layout, stream, relocator)
     if debug or len(layout.unwind_rows) or len(layout.line_rows) or program.line_files:
         from asmx.backends.x86_64.debugging import add_dwarf
@@ -48,6 +49,19 @@ def assemble(program: Program, debug: bool = False) -> "Assembly":
         add_dwarf(layout, symbols, debug)
     layout.raise_errors()
     return Assembly(layout, symbols, relocator.evaluator())
+
+
+def _described_section(layout: Layout, symbol: int) -> int:
+    if symbol == 0:
+        return 0
+    symbols = layout.program.symbols
+    if layout.symbol_section[symbol] < 0:
+        name = symbols.name(symbol)
+        problem = Problem(
+            f"the section flag `o` needs a label of this file, and `{name}` is not one", "", name
+        )
+        layout.fail_at(int(symbols.position[symbol]), problem)
+    return max(int(layout.symbol_section[symbol]) + 1, 0)
 
 
 def _place_local_commons(layout: Layout) -> None:

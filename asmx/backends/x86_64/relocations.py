@@ -92,7 +92,8 @@ class Relocator(Resolver):
         else:
             type = _by_size(RELATIVE_RELOCATIONS, slot, "an address")
 
-        if local and direct and self._may_name_section(section, addend != 0 or relative):
+        is_movable = local and direct and not self._is_named_in_other_group(stream, symbol)
+        if is_movable and self._may_name_section(section, addend != 0 or relative):
             number = self.symbols.of_section(section + 1) if section >= 0 else i64(0)
             addend += int(layout.value(symbol))
         else:
@@ -102,6 +103,12 @@ class Relocator(Resolver):
     def _is_foreign(self, symbol: i64) -> bool:
         layout = self.layout
         return layout.symbol_section[symbol] == UNDEFINED or layout.program.symbols.binding[symbol] != LOCAL
+
+    def _is_named_in_other_group(self, stream: Stream, symbol: i64) -> bool:
+        section = i64(self.layout.symbol_section[symbol])
+        if section < 0 or section == stream.number or self.layout.program.symbols.kind[symbol] == TEMPORARY:
+            return False
+        return self.layout.streams[section].section.group != 0
 
     def _may_name_section(self, section: i64, has_offset: bool) -> bool:
         """The linker moves the parts of a mergeable section, and finds the part by symbol and not addend."""

@@ -7,15 +7,16 @@ from mypy_extensions import i64
 
 from asmx.frontend.gas.unit import GasUnit
 from asmx.frontend.syntax import nodes
+from asmx.frontend.syntax.places import register_of
 from asmx.frontend.syntax.tokens import LAST_KEYWORD, NAME, TERMINAL_MASK
 from asmx.isa.registers import Register
 
 
 def register_in(unit: GasUnit, expression: nodes.Expression, row: i64) -> Register | None:
-    if not isinstance(expression, nodes.Name):
-        return expression.register if isinstance(expression, nodes.RegisterAtom) else None
-    register = expression.word.register if unit.intel else None
-    return register or unit.register_names.get(unit.scanner.value(row, expression.slot))
+    register = register_of(expression) if unit.intel or isinstance(expression, nodes.RegisterAtom) else None
+    if register is None and unit.register_names and isinstance(expression, nodes.Name):
+        return unit.register_names.get(unit.scanner.value(row, expression.slot))
+    return register
 
 
 def registers_named(unit: GasUnit, row: i64) -> list[tuple[int, Register]]:

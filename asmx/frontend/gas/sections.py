@@ -12,8 +12,8 @@ from asmx.ir.sources import NOWHERE
 from asmx.ir.symbols import TEMPORARY, Term
 
 _FLAGS: Final = {
-    "w": 1, "a": 2, "x": 4, "M": 0x10, "S": 0x20, "G": 0x200, "T": 0x400, "R": 1 << 21, "l": 1 << 28,
-    "e": 1 << 31,
+    "w": 1, "a": 2, "x": 4, "M": 0x10, "S": 0x20, "o": 0x80, "G": 0x200, "T": 0x400, "R": 1 << 21,
+    "l": 1 << 28, "e": 1 << 31,
 }  # fmt: skip
 _TYPES: Final = {
     "progbits": PROGBITS, "nobits": NOBITS, "note": 7, "init_array": 14, "fini_array": 15,
@@ -90,16 +90,18 @@ def section_named(
     entry_size: int = 0,
     group: int = 0,
     unique: int = -1,
+    described: int = 0,
 ) -> int:
-    key = (name, group, unique)
+    key = (name, group, unique, described)
     if key not in unit.sections:
         usual_letters, usual_type = _usual(name)
         # Flags that go beyond the usual ones take their place.
-        if set(letters) <= set(usual_letters + "Rle" + ("" if name in _USUAL else "MS")):
+        if set(letters) <= set(usual_letters + "Rleo" + ("" if name in _USUAL else "MS")):
             letters += usual_letters
         section = Section(name, _flags(letters), _TYPES[type or usual_type], entry_size)
         section.entry_size = 8 if section.type in _POINTER_ARRAYS else entry_size
         section.group = group
+        section.described = described
         unit.sections[key] = unit.program.add_section(section)
     return unit.sections[key]
 
@@ -175,11 +177,12 @@ def _section(unit: GasUnit, row: int) -> None:
     entry_size = integer(unit, _next(rest, "its entries' size"), row) if "M" in letters else 0
     if not 0 <= entry_size < 1 << 31:
         raise Problem(f"{entry_size} cannot be the size of an entry")
+    described = unit.symbol_of(name_in(unit, _next(rest, "its symbol"), row), row) if "o" in letters else 0
     group = unit.symbol_of(name_in(unit, _next(rest, "its group"), row), row) if "G" in letters else 0
     unique = _unique_number(unit, rest, group != 0, row)
     if "?" in written and not group and (group := unit.program.sections[unit.section].group):
         letters += "G"
-    number = section_named(unit, name, letters, type, entry_size, group, unique)
+    number = section_named(unit, name, letters, type, entry_size, group, unique, described)
     section = unit.program.sections[number]
     is_resized = "M" in letters and entry_size != section.entry_size
     if flags & ~section.flags or is_resized or (type and _TYPES[type] != section.type):
@@ -235,7 +238,7 @@ def _previous(unit: GasUnit, row: int) -> None:
 
 def _ident(unit: GasUnit, row: int) -> None:
     text = b"".join([string(unit, argument, row) + b"\0" for argument in unit.arguments(row)])
-    is_first = (".comment", 0, -1) not in unit.sections
+    is_first = (".comment", 0, -1, 0) not in unit.sections
     unit.program.switch_section(section_named(unit, ".comment", "MS", "", 1), NOWHERE)
     unit.program.add_bytes(b"\0" * is_first + text, unit.scanner.position(row))
     unit.program.switch_section(unit.section, NOWHERE)

@@ -53,7 +53,8 @@ class GasUnit(Unit):
         self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined
         self.unshared: set[int] = set()  # those of them that no row can have named
         self.declared_local: set[int] = set()
-        self.sections: dict[tuple[str, int, int], int] = {}  # by name, group and `unique` number
+        # By name, group, `unique` number and the symbol of the flag `o`.
+        self.sections: dict[tuple[str, int, int, int], int] = {}
         self.section_starts: dict[int, int] = {}
         self.section = -1
         self.subsection = 0

@@ -98,7 +98,7 @@ def offset(children: Children) -> Place:
     return place
 
 
-def _register_of(expression: Expression) -> Register | None:
+def register_of(expression: Expression) -> Register | None:
     if isinstance(expression, Name):
         return expression.word.register
     if isinstance(expression, nodes.Builtin) and expression.function.word.register is not None:
@@ -119,7 +119,7 @@ def refuse_reserved_words(expression: Expression) -> None:
 
 def _refuse_registers(expression: Expression) -> None:
     """One that is left in the value of an Intel operand would be taken for a symbol."""
-    if (register := _register_of(expression)) is not None:
+    if (register := register_of(expression)) is not None:
         hint = "an address is `[base + index*scale + number]`"
         raise Problem(f"the register `{register.name}` cannot be part of this value", hint, register.name)
     if not isinstance(expression, nodes.Builtin):
@@ -129,7 +129,7 @@ def _refuse_registers(expression: Expression) -> None:
 
 def intel_bare(children: Children) -> Operand:
     value: Expression = children[0]
-    register = _register_of(value)
+    register = register_of(value)
     if register is not None:
         return register
     return Place(DOLLAR if isinstance(value, Name) and value.dollar else BARE, value)
@@ -171,7 +171,7 @@ def _must_swap(base: Register, index: Register | None) -> bool:
 
 
 def _add_term(place: Place, sign: str, term: Expression, terms: list[Expression], signs: list[str]) -> None:
-    register = _register_of(term)
+    register = register_of(term)
     if sign == "+" and register is not None:
         _add_register(place, register, None)
         return
@@ -182,7 +182,7 @@ def _add_term(place: Place, sign: str, term: Expression, terms: list[Expression]
             return
         if term.operators == ["*"]:
             for side in range(2):
-                if (register := _register_of(term.children[side])) is not None:
+                if (register := register_of(term.children[side])) is not None:
                     _add_register(place, register, term.children[1 - side])
                     return
     terms.append(term)
