@@ -135,7 +135,9 @@ def _field(unit: Unit, part: bytes | int | Relocation) -> Any:
 
 
 def _declare_data(unit: Unit, data: Data, layout: list[bytes | int | Relocation]) -> None:
-    type = ir.LiteralStructType([_field_type(part) for part in layout], packed=True)
+    # Every use of the data repeats its type, so that needs a name.
+    type = unit.llvm.context.get_identified_type(f"layout{len(unit.globals)}", packed=True)
+    type.set_body(*[_field_type(part) for part in layout])
     made = unit.globals[data] = ir.GlobalVariable(unit.llvm, type, unit.name(data))
     made.linkage = _traits(data, _linkage(data))
     made.global_constant = not data.writable
