@@ -12,8 +12,8 @@ from setuptools import Extension, setup
 COMPILED = {
     "readers": {
         "asmx": "snippets",
-        "asmx/frontend/gas": "blocks data debugging distances macro_arguments macro_text macros reader "
-        "register_names sections symbols unit",
+        "asmx/frontend/gas": "assignments blocks commons data debugging distances macro_arguments macro_text "
+        "macros reader register_names sections symbols unit",
         "asmx/frontend/language": "arguments bodies data definitions effects finishing flow frames model "
         "moves names outline preprocessor reader variables warnings",
     },

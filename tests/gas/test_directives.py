@@ -54,6 +54,7 @@ REFUSED = {
     ".long sizeof(u8)": "is AsmX",
     '.ascii"a"': "needs a space",
     '.section .a, "ao", @progbits, f; nop': "`f` is not one",
+    "010: nop": "starts with no 0",
     ".octa -0": "sign is unsure",
     ".octa -1 + 2": "sign is unsure",
     ".long 1 !! 2": "as `^`",

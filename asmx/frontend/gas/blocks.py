@@ -52,7 +52,9 @@ def _is_nonzero(unit: GasUnit, row: int) -> bool:
 
 
 def _is_defined(unit: GasUnit, row: int) -> bool:
-    return unit.scope.position[name_in(unit, unit.arguments(row, 1, 1)[0], row)] != NOWHERE
+    """The name of a section is a symbol too."""
+    name = name_in(unit, unit.arguments(row, 1, 1)[0], row)
+    return unit.scope.position[name] != NOWHERE or (unit.text(name), 0, -1, 0) in unit.sections
 
 
 def _are_same_texts(unit: GasUnit, row: int) -> bool:

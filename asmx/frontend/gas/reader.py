@@ -7,7 +7,7 @@ from mypy_extensions import i64
 
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend.evaluation import string
-from asmx.frontend.gas import blocks, data, debugging, macros, sections, symbols
+from asmx.frontend.gas import assignments, blocks, commons, data, debugging, macros, sections, symbols
 from asmx.frontend.gas.register_names import read_with_registers, registers_named
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.lowering import add_instruction
@@ -28,10 +28,9 @@ _FROM_NASM: Final = {
     "section": ".section", "global": ".globl", "extern": ".extern", "bits": ".code64", "times": ".rept",
     "db": ".byte", "dw": ".word", "dd": ".long", "dq": ".quad", "resb": ".zero",
 }  # fmt: skip
-_HARMLESS_ARCHITECTURE: Final = (
-    rb"(default|push|pop|generic64|nocona|core2|corei7|opteron|k8|amdfam10|(bd|bt|zn)ver\d|\.(?!no(?!p$)|avx_)[\w.]+)"
-    rb"(,jumps)?"
-)
+_PROCESSOR: Final = rb"default|push|pop|generic64|nocona|core2|corei7|opteron|k8|amdfam10|(bd|bt|zn)ver\d"
+# Taking an extension away, or adding one of the `avx_` kind, makes GNU as choose between VEX and EVEX anew.
+_ADDED_EXTENSION: Final = rb"\.nop|\.(?!no|avx_)[\w.]+"
 _PREPROCESSOR_LINE: Final = rb'(?m)^[ \t]*(#[ \t]*(include[ \t]*[<"]|(define|if|ifdef|ifndef)\b))'
 
 
@@ -70,7 +69,7 @@ def read_source(unit: GasUnit, source: Source) -> None:
     if unit.subsection_starts:
         sections.order_subsections(unit)
     sections.pad_mergeable(unit)
-    symbols.export_reserved(unit)
+    commons.export_reserved(unit)
     symbols.join_versions(unit)
 
 
@@ -133,19 +132,18 @@ def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
             f"`{shape.word.text}` needs a whole program", "`asmx.compile` and `asmx.jit` take those"
         )
     else:
-        symbols.assign(unit, row)
+        assignments.assign(unit, row)
 
 
 def _takes_registers(unit: GasUnit, shape: Shape) -> bool:
-    return (
-        shape.role == shapes.INSTRUCTION or shape.head.startswith(".cfi_")
-    ) and shape.head not in unit.macros
+    is_rule = shape.head.startswith(".cfi_")
+    return (shape.role == shapes.INSTRUCTION or is_rule) and shape.head not in unit.macros
 
 
 def _architecture(unit: GasUnit, row: int) -> None:
     """Every instruction stays available, so only what could change an encoding is refused."""
     written = unit.operands_text(row)
-    if not re.fullmatch(_HARMLESS_ARCHITECTURE, written):
+    if not re.fullmatch(rb"(%b|%b)(,jumps)?" % (_PROCESSOR, _ADDED_EXTENSION), written):
         hint = "it can name a 64-bit processor or add an extension; `{vex}` and `{evex}` choose an encoding"
         raise Problem(f"`.arch {written.decode(errors='replace')}` is not supported", hint)
 
@@ -174,7 +172,9 @@ def _without_effect(unit: GasUnit, row: int) -> None:
 
 
 _HANDLERS: Final[dict[str, Handler]] = {
+    **assignments.HANDLERS,
     **blocks.HANDLERS,
+    **commons.HANDLERS,
     **data.HANDLERS,
     **debugging.HANDLERS,
     **macros.HANDLERS,
@@ -186,5 +186,4 @@ _HANDLERS: Final[dict[str, Handler]] = {
     ".arch": _architecture,
     ".intel_syntax": _syntax,
     ".att_syntax": _syntax,
-    "@const": symbols.assign,
 }

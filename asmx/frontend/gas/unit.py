@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
@@ -53,6 +53,7 @@ class GasUnit(Unit):
         self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined
         self.unshared: set[int] = set()  # those of them that no row can have named
         self.declared_local: set[int] = set()
+        self.kinds_if_exported: dict[int, int] = {}  # of temporary symbols
         # By name, group, `unique` number and the symbol of the flag `o`.
         self.sections: dict[tuple[str, int, int, int], int] = {}
         self.section_starts: dict[int, int] = {}
@@ -117,6 +118,12 @@ class GasUnit(Unit):
             return 0
         self.scope.position[name] = self.symbols.position[symbol] = self.scanner.row_position[row]
         return symbol
+
+    def set_kind(self, symbol: int, kind: int) -> None:
+        if self.symbols.kind[symbol] == TEMPORARY:
+            self.kinds_if_exported[symbol] = kind
+        else:
+            self.symbols.kind[symbol] = u8(kind)
 
     def arguments(self, row: i64, fewest: i64 = 0, most: i64 = -1) -> list[nodes.Expression]:
         statement = self.statement(row)

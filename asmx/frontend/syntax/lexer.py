@@ -146,6 +146,8 @@ class Lexer:
         last = text[end - 1 : end]
         if last in b"bf" and text[at : end - 1].isdigit():
             return self._name(text, at, end)
+        if self._language == GAS and peek(text, end) == ord(":") and text[at] == ord("0"):
+            return self._literal(Problem("the number of a label is decimal, and starts with no 0"), end)
         if last in b"eE" and text[at + 1 : at + 2] not in b"xX" and peek(text, end) in (ord("+"), ord("-")):
             end = word_end(text, end + 1)
         try:
