@@ -20,7 +20,8 @@ def merge_debug_strings(link: Link) -> None:
 
 def _is_mergeable(section: Section) -> bool:
     is_text = section.flags == _MERGEABLE and section.entry_size == 1 and section.alignment == 1
-    return is_text and section.data.endswith(b"\0") and len(section.relocation_type) == 0
+    is_whole = section.data.endswith(b"\0") and len(section.relocation_type) == 0
+    return section.name.startswith(".debug_") and is_text and is_whole
 
 
 def _merge(link: Link, output: Output) -> None:

@@ -7,7 +7,9 @@ import pytest
 
 from asmx.debugger import load_core
 from asmx.debugger.core import Line
+from asmx.debugger.requests import edit
 from asmx.diagnostics import Problem
+from asmx.ir.types import SCALARS
 from asmx.options import Options
 
 WRITES = """@include libc
@@ -102,6 +104,11 @@ def test_bytecode_steps_back_across_its_copies(tmp_path):
         for _ in range(1 + 3 * 10):
             core.step_back()
         assert (core.register("EAX").value, core.state().line.number) == (0x1000 - 10, 2)
+
+
+def test_an_edit_with_a_huge_number_is_refused(tmp_path):
+    with started(tmp_path / "a.vvmc", "INC EAX\n") as core, pytest.raises(Problem, match="does not fit"):
+        edit(core, "EAX = " + "F" * 5000, SCALARS["u8"])
 
 
 def test_a_breakpoint_stops_another_thread(tmp_path):

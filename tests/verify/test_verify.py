@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from asmx.verify.differences import first_difference
+from asmx.verify.runs import Outcome
 from tests.support.golden import PROGRAMS
 
 SOURCE = "@fn main(argc: i32) {\n  @mov $5, %eax\n  @xor %edi, %eax\n  @ret\n}\n"
@@ -66,6 +68,21 @@ def test_wrong_meaning(tmp_path):
     status, text = verify(tmp_path, SOURCE, plant=WRONG_MEANING)
     assert status == 1
     assert all(part in text for part in ["differences in llvm, c\n", "exit 4", "exit 5"]), text
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "place"),
+    [
+        (b"a", b"b", "line 1 (byte 1)"),
+        (b"", b"b", "line 1 (byte 1)"),
+        (b"ab\ncd", b"ab\ncx", "line 2 (byte 5)"),
+        (b"ab\n", b"ab", "line 1 (byte 3)"),
+        (b"ab", b"ab\n", "line 1 (byte 3)"),
+    ],
+)
+def test_where_two_outputs_part(one, other, place):
+    outcomes = [Outcome(0, output, b"", "") for output in (one, other)]
+    assert first_difference(("native", "c"), *outcomes).message == f"standard output differs at {place}"
 
 
 def test_no_c_compiler(tmp_path):
