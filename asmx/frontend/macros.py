@@ -16,7 +16,7 @@ from asmx.ir.sources import Source
 
 MAX_DEPTH: Final = 1000
 MAX_USES: Final = 1_500_000
-# Recursion that branches never ends either, and its arguments grow as it goes.
+# Less is allowed far down, where runaway recursions spend their time and their arguments grow.
 DEEP: Final = 16
 MAX_DEEP_USES: Final = 100_000
 MAX_DEEP_BYTES: Final = 8 << 20
@@ -164,9 +164,13 @@ class Expander:
         self._made_statements += count
         self._check(use, 0, 0)
 
-    def _check(self, use: i64, statements: int, size: int) -> None:
+    def expect(self, uses: int, statements: int, use: i64) -> None:
+        """Refuses now what is certain to come, if it will pass a limit."""
+        self._check(use, statements, 0, uses)
+
+    def _check(self, use: i64, statements: int, size: int, uses: int = 0) -> None:
         passed = ""
-        if self.uses > MAX_USES:
+        if uses + int(self.uses) > MAX_USES:
             passed = f"{MAX_USES:,} uses"
         elif self._deep_uses > MAX_DEEP_USES:
             passed = f"{MAX_DEEP_USES:,} uses that are nested more than {DEEP} deep"

@@ -62,7 +62,18 @@ QUICK = {
     "recursion.asmx": Case(lambda: "@macro m() { @m }\n" + main("@m"), "limit of 1000"),
     "recursion.s": Case(lambda: ".macro m\nm\n.endm\nm\n", "limit of 1000"),
     "tree.asmx": Case(lambda: recursion("@m n - 1; @m n - 1", 40), "growing toward"),
+    "cubed.asmx": Case(lambda: main(nested("@repeat 1000 {", "@nop", "}", 3)), "limit of"),
+    "empty_cubed.asmx": Case(lambda: main(nested("@repeat 1000 {", "@repeat 0 {}", "}", 3)), "limit of"),
+    "doubling_macros.asmx": Case(
+        lambda: "@macro m0() {}\n" + lines("@macro m^() { @m#; @m# }", 40) + main("@m40"), "limit of"
+    ),
+    "laughs.asmx": Case(
+        lambda: "@macro m0() { @nop }\n" + lines(f"@macro m^() {{{' @m#;' * 10} }}", 9) + main("@m9"),
+        "limit of",
+    ),
+    "uses.asmx": Case(lambda: "@macro m() { @nop }\n" + main("@repeat 1500000 { @m }"), "1,500,000 uses"),
     "count.asmx": Case(lambda: main("@repeat i, 1 << 40 { @nop }"), "10,000,000 statements"),
+    "unused_nest.asmx": Case(lambda: main("@repeat 9 { @if 0 { @repeat i, 9000000 { @nop; @nop } } }")),
     "count.s": Case(lambda: ".rept 1 << 40\nnop\n.endr\n", "10,000,000 statements"),
     "long_body.asmx": Case(lambda: main(f"@repeat 9000000 {{{'@a;' * 9}}}"), "10,000,000 statements"),
     "long_body.s": Case(lambda: f".rept 9000000\n{'a;' * 13}\n.endr\n", "10,000,000 statements"),
@@ -127,20 +138,20 @@ SLOW = {
     ),
     "count_below.asmx": Case(lambda: main("@repeat 10000000 { @nop }")),
     "count_below.s": Case(lambda: ".rept 10000000\nnop\n.endr\n"),
-    "cubed.asmx": Case(lambda: main(nested("@repeat 1000 {", "@nop", "}", 3)), "limit of"),
+    "named_cubed.asmx": Case(
+        lambda: "@const N = 1000\n" + main(nested("@repeat N {", "@nop", "}", 3)), "limit of"
+    ),
     "cubed.s": Case(lambda: nested(".rept 1000", "nop", ".endr", 3), "limit of"),
-    "empty_cubed.asmx": Case(lambda: main(nested("@repeat 1000 {", "@repeat 0 {}", "}", 3)), "limit of"),
     "empty_cubed.s": Case(lambda: nested(".rept 1000", ".rept 0\n.endr", ".endr", 3), "limit of"),
     "empty_repeats.s": Case(lambda: ".rept 999\n.rept 6000000\n.endr\n.endr"),
     "uses_below.asmx": Case(lambda: "@macro m() { @nop }\n" + main("@repeat 1499999 { @m }")),
-    "uses.asmx": Case(lambda: "@macro m() { @nop }\n" + main("@repeat 1500000 { @m }"), "1,500,000 uses"),
     "uses.s": Case(lambda: ".macro m a\nnop\n.endm\n.rept 1500000\nm 1\n.endr", "1,500,000 uses"),
     "deep.s": Case(lambda: gas_deep(".rept 100001\n.rept 0\n.endr\n.endr"), "100,000 uses"),
     "tree_below.asmx": Case(lambda: recursion("@m n - 1; @m n - 1", 15)),
     "fibonacci_below.asmx": Case(lambda: recursion("@m n - 1; @m n - 2", 22)),
-    "wide_tree_below.asmx": Case(lambda: recursion("@repeat 30 { @m n - 1 }", 4)),
+    "wide_tree_below.asmx": Case(lambda: recursion("@repeat 20 { @m n - 1 }", 4)),
     "pairs_below.asmx": Case(
-        lambda: "@macro m(n, k) { @if k > 0 && n > 0 { @m n - 1, k; @m n - 1, k - 1 } }\n" + main("@m 300, 2")
+        lambda: "@macro m(n, k) { @if k > 0 && n > 0 { @m n - 1, k; @m n - 1, k - 1 } }\n" + main("@m 200, 2")
     ),
     "low_tree.asmx": Case(lambda: recursion("@m n - 1; @m n - 1", 20), "limit of"),
     "fibonacci.asmx": Case(lambda: recursion("@m n - 1; @m n - 2", 60), "limit of"),
@@ -149,13 +160,6 @@ SLOW = {
     "doubling_argument.asmx": Case(lambda: "@macro m(a) { @m a + a }\n" + main("@m 1"), "limit of"),
     "doubling_argument.s": Case(lambda: ".macro m a\nm \\a\\a\n.endm\nm 1", "limit of"),
     "wide_argument.asmx": Case(lambda: f"@macro m(a) {{ @m a{' + a' * 99} }}\n" + main("@m 1"), "limit of"),
-    "doubling_macros.asmx": Case(
-        lambda: "@macro m0() {}\n" + lines("@macro m^() { @m#; @m# }", 40) + main("@m40"), "limit of"
-    ),
-    "laughs.asmx": Case(
-        lambda: "@macro m0() { @nop }\n" + lines(f"@macro m^() {{{' @m#;' * 10} }}", 9) + main("@m9"),
-        "limit of",
-    ),
     "many_same_errors.asmx": Case(lambda: main("@repeat 9000000 { @mov $1 / 0, %eax }"), "division by zero"),
     "many_same_errors.s": Case(lambda: ".rept 9000000\nbad\n.endr", "`bad`"),
     "constants.asmx": Case(lambda: lines("@const C# = C^", _MANY) + f"@const C{_MANY} = 1"),

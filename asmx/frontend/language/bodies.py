@@ -26,7 +26,8 @@ _OPENING: Final = (tokens.OPEN, tokens.OPEN_ADDRESS)
 # Each parameter has two holes: as it is, and after a `$`, which an argument may have brought itself.
 # Hole 0 makes the names that the body defines private.
 _SUFFIX: Final = 0
-_LONG_ARGUMENT: Final = 24
+_SHORTEST_FOLDED: Final = 24
+_LONGEST_FOLDED: Final = 1000
 
 
 class Macro:
@@ -35,6 +36,9 @@ class Macro:
         self.parameters = parameters
         self.position = position
         self.has_private_names = _SUFFIX in body.holes
+        # What the macros and repetitions in its body are certain to add.
+        self.inner_uses = 0
+        self.inner_statements = 0
 
 
 def read_macro(unit: Unit, title: str, parameters: list[str], opening: i64, closing: i64) -> Macro:
@@ -95,9 +99,11 @@ def use_macro(expander: Expander, macro: Macro, row: i64) -> None:
         expected = counted(len(macro.parameters), "operand")
         hint = f"its parameters are ({', '.join(macro.parameters)})"
         raise Problem(f"{macro.body.title} takes {expected}, not {len(arguments)}", hint)
+    if macro.inner_uses > 0:
+        expander.expect(1 + macro.inner_uses, macro.inner_statements, row)
     fillings = [b".%d" % expander.uses]
     for at, argument in enumerate(arguments):
-        is_grown = len(argument) > _LONG_ARGUMENT and argument.count(b"(") > 2
+        is_grown = _SHORTEST_FOLDED <= len(argument) <= _LONGEST_FOLDED and argument.count(b"(") > 2
         text = (_folded(expander.unit, row, at) if is_grown else b"") or argument
         fillings += [text, text.removeprefix(b"$")]
     expander.use_macro(macro.body, fillings, row)
@@ -130,6 +136,7 @@ def repeat(expander: Expander, macro: Macro, count: int, row: i64) -> None:
         number = str(turn).encode()
         return [b".%d.%d" % (expander.uses, turn) if macro.has_private_names else b"", number, number]
 
+    expander.expect(1 + count * macro.inner_uses, count * macro.inner_statements, row)
     expander.repeat(macro.body, count, fillings, row)
 
 

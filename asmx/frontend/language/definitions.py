@@ -39,6 +39,10 @@ class Settler:
         self._stack: list[Definition] = []
         self._nesting = 0
         self._scalars: dict[int, Type] = {}
+        self._arrays: dict[tuple[Type, int], Type] = {}
+        self._strings: dict[int, Type] = {}  # by size, of which `len` leaves the NUL out
+        self._str = unit.scope.name("str")
+        self._embed = unit.scope.name("embed")
         self._scalar_counts: dict[Type, int] = {}  # of the structs
 
     def settle(self, definition: Definition) -> None:
@@ -104,7 +108,7 @@ class Settler:
         element = types[0].element or types[0]
         if any((type.element or type).name != element.name for type in types):
             raise Problem("entries without a name of their own must have the type of the one before")
-        return _checked(array_of(element, sum([type.size for type in types]) // max(element.size, 1)))
+        return self._array_of(element, sum([type.size for type in types]) // max(element.size, 1))
 
     def _located_entry_type(self, row: i64) -> Type:
         try:
@@ -117,17 +121,8 @@ class Settler:
         unit = self.unit
         initial = entry.initial
         name = unit.scanner.value(row, entry.type.name.slot)
-        if name not in self._scalars and unit.text(name) in ("str", "embed"):
-            if initial is None or len(initial) != 1 or entry.type.lengths:
-                raise Problem(f"`{unit.text(name)}` takes one string in parentheses")
-            data = string(unit, initial[0], row)
-            is_string = unit.text(name) == "str"
-            data = data + b"\0" if is_string else read_file(unit.find(data, row))
-            unit.count_held_bytes(len(data))
-            self.embedded[row] = data
-            type = array_of(_BYTE, len(data))
-            type.length -= is_string
-            return type
+        if name == self._str or name == self._embed:
+            return self._embedded_type(entry, name, row)
         type = self.type_of(entry.type, row)
         if initial is None or entry.type.lengths:
             return type
@@ -141,7 +136,29 @@ class Settler:
                     count += len(text) - 1 if text is not None else 0
         if not type.is_scalar:
             count = -(-count // max(self._scalar_count(type), 1))
-        return type if count == 1 else array_of(type, count)
+        return type if count == 1 else self._array_of(type, count)
+
+    def _embedded_type(self, entry: Entry, name: i64, row: i64) -> Type:
+        unit = self.unit
+        if entry.initial is None or len(entry.initial) != 1 or entry.type.lengths:
+            raise Problem(f"`{unit.text(name)}` takes one string in parentheses")
+        data = string(unit, entry.initial[0], row)
+        data = data + b"\0" if name == self._str else read_file(unit.find(data, row))
+        unit.count_held_bytes(len(data))
+        self.embedded[row] = data
+        if name == self._embed:
+            return self._array_of(_BYTE, len(data))
+        if len(data) not in self._strings:
+            self._strings[len(data)] = array_of(_BYTE, len(data))
+            self._strings[len(data)].length -= 1
+        return self._strings[len(data)]
+
+    def _array_of(self, element: Type, length: int) -> Type:
+        """Arrays that are alike share one Type."""
+        array = self._arrays.get((element, length))
+        if array is None:
+            array = self._arrays[element, length] = _checked(array_of(element, length))
+        return array
 
     def _may_be_text(self, expression: nodes.Expression, row: i64) -> bool:
         """It evaluates nothing, since a number may depend on the size of the variable that holds it."""
@@ -187,7 +204,7 @@ class Settler:
             length = integer(unit, expression, row)
             if length < 0:
                 raise Problem(f"the length of an array cannot be negative, and this one is {length}")
-            type = _checked(array_of(type, length))
+            type = self._array_of(type, length)
         return type
 
     def _struct_type(self, struct: Struct) -> Type:

@@ -11,10 +11,10 @@ from asmx.frontend.language.bodies import Macro, read_macro, repeat
 from asmx.frontend.language.definitions import arguments_of
 from asmx.frontend.language.names import AsmxUnit
 from asmx.frontend.macros import Expander, Span
-from asmx.frontend.syntax import nodes
+from asmx.frontend.syntax import nodes, tokens
 from asmx.frontend.syntax.shapes import CLOSE_BLOCK, OPEN_BLOCK
-from asmx.frontend.syntax.tokens import HEAD_KEYWORDS
 
+_COUNTLESS: Final = 1 << 28  # more than any limit
 _NO_HEADERS: Final = "AsmX reads no C headers; `@include libc` gives the C library's names"
 
 
@@ -64,13 +64,13 @@ class Preprocessor:
         names = [name_in(unit, argument, row) for argument in arguments_of(unit, row)]
         word, *parameters = [unit.text(name) for name in names]
         opening, closing = self.block(span)
-        if "@" + word.lower() in HEAD_KEYWORDS:
+        if "@" + word.lower() in tokens.HEAD_KEYWORDS:
             raise Problem(f"`@{word}` is a keyword, so it cannot name a macro", "", word)
         if len(set(parameters)) < len(parameters):
             raise Problem("two parameters have the same name")
         if "@" + word in self.macros:
             unit.fail_twice(names[0], unit.scanner.position(row), self.macros["@" + word].position)
-        self.macros["@" + word] = read_macro(unit, f"`@{word}`", parameters, opening, closing)
+        self.macros["@" + word] = self._read_body(f"`@{word}`", parameters, opening, closing)
 
     def repetition(self, row: i64, span: Span) -> None:
         unit = self.unit
@@ -78,7 +78,36 @@ class Preprocessor:
         counters = [unit.text(name_in(unit, argument, row)) for argument in arguments[:-1]]
         count = integer(unit, arguments[-1], row)
         opening, closing = self.block(span)
-        repeat(self.expander, read_macro(unit, "`@repeat`", counters, opening, closing), count, row)
+        repeat(self.expander, self._read_body("`@repeat`", counters, opening, closing), count, row)
+
+    def _read_body(self, title: str, parameters: list[str], opening: i64, closing: i64) -> Macro:
+        """Counts what the body is certain to lead to, so that a huge nest is refused before it is made."""
+        scanner = self.unit.scanner
+        macro = read_macro(self.unit, title, parameters, opening, closing)
+        times = [1]  # that the rows of each open block are read, at least
+        for row in range(opening + 1, closing):
+            shape = scanner.shape(row)
+            if shape.role == CLOSE_BLOCK:
+                times.pop()
+            macro.inner_statements += times[-1] if len(times) > 1 else 0
+            if shape.role == OPEN_BLOCK:
+                is_repeat = scanner.shape(row - 1).head == "@repeat"
+                macro.inner_uses += times[-1] if is_repeat else 0
+                times.append(min(times[-1] * self._literal_count(row - 1), _COUNTLESS) if is_repeat else 0)
+            elif shape.word.text in self.macros and shape.word.text[1:] not in parameters:
+                inner = self.macros[shape.word.text]
+                macro.inner_uses += times[-1] * min(1 + inner.inner_uses, _COUNTLESS)
+                statements = int(inner.body.statements) + inner.inner_statements
+                macro.inner_statements += times[-1] * min(statements, _COUNTLESS)
+        return macro
+
+    def _literal_count(self, row: i64) -> int:
+        """That of a `@repeat`, or 0 if it is not a plain number."""
+        spelled = self.unit.scanner.shape(row).tokens
+        terminals = [int(token) & tokens.TERMINAL_MASK for token in spelled[1:]]
+        if terminals == [tokens.NUMBER] or terminals == [tokens.NAME, tokens.COMMA, tokens.NUMBER]:
+            return max(self.unit.scanner.value(row, len(terminals) // 2), 0)
+        return 0
 
     def conditional(self, row: i64, span: Span) -> None:
         unit = self.unit
