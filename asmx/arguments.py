@@ -6,7 +6,8 @@ import sys
 from typing import Any
 
 from asmx.diagnostics import printable, suggest
-from asmx.options import BACKENDS, DEFAULT_TAPE_SIZE, EMITS, HOST, MACHINES
+from asmx.frontend.options import DEFAULT_TAPE_SIZE
+from asmx.options import BACKENDS, EMITS, HOST, MACHINES
 
 _MAX_FILE_DEPTH = 16
 _MAX_FILES = 1000

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Final
 
+from asmx.diagnostics import counted
 from asmx.elf.loader import Loaded
 from asmx.ir.program import Variable
 from asmx.ir.types import FLOAT, POINTER, SCALARS, SIGNED, Type
@@ -66,7 +67,7 @@ class NativeFunction:
         if len(arguments) != len(checks):
             if self._parameters is not None or len(arguments) > len(checks):
                 most = "at most " * (self._parameters is None)
-                expected = f"{most}{len(checks)} argument{'s' * (len(checks) != 1)}"
+                expected = most + counted(len(checks), "argument")
                 raise TypeError(f"{self._signature()} takes {expected}, not {len(arguments)}")
             arguments += (0,) * (len(checks) - len(arguments))
         values: list[object] = []

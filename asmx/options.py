@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from asmx.backends import GENERATORS, PRINTERS
 from asmx.diagnostics import AsmxError, Diagnostic
-from asmx.frontend.options import SourceOptions
+from asmx.frontend.options import DEFAULT_TAPE_SIZE, SourceOptions
 
 TEXT_EMITS: Final = (*PRINTERS, "listing")
 EMITS: Final = ("exe", "obj", "shared", *TEXT_EMITS)
@@ -15,7 +15,6 @@ MACHINES: Final = {
     "x86_64": "x86_64", "x86-64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "intel64": "x86_64",
     "aarch64": "aarch64", "arm64": "aarch64",
 }  # fmt: skip
-DEFAULT_TAPE_SIZE: Final = 65536
 HOST: Final = MACHINES.get(os.uname().machine, os.uname().machine)
 
 

@@ -1,6 +1,9 @@
 """What the front ends need to know of the command line."""
 
 from collections.abc import Sequence
+from typing import Final
+
+DEFAULT_TAPE_SIZE: Final = 1 << 16  # of Brainfuck
 
 
 class SourceOptions:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from asmx import driver
 from asmx.backends.x86_64.assembler import Assembly
-from asmx.diagnostics import AsmxError, Diagnostic, printable
+from asmx.diagnostics import AsmxError, Diagnostic, counted, printable
 from asmx.options import BACKENDS, HOST, Options
 from asmx.verify import differences, encodings, runs
 
@@ -102,7 +102,7 @@ class _Results:
             self.add_unchecked("bytes", "an assembler cannot be run", error.diagnostics)
             return
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
-        detail = f"{counts.total():,} instruction{'s' * (counts.total() != 1)}: {kinds}"
+        detail = f"{counted(counts.total(), 'instruction')}: {kinds}"
         if fault is None:
             self._row("bytes", "agree", detail)
         elif counts[encodings.DIFFERENT]:

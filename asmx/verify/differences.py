@@ -4,7 +4,7 @@ import signal
 from bisect import bisect_left
 from typing import Final
 
-from asmx.diagnostics import Diagnostic
+from asmx.diagnostics import Diagnostic, counted
 from asmx.verify.runs import Outcome
 
 _CONTEXT: Final = 40
@@ -14,7 +14,7 @@ def describe(outcome: Outcome) -> str:
     if outcome.cut:
         return f"stopped {outcome.cut}"
     size = len(outcome.stdout) + len(outcome.stderr)
-    return f"{_ending(outcome.status)}, {size:,} byte{'s' * (size != 1)} of output"
+    return f"{_ending(outcome.status)}, {counted(size, 'byte')} of output"
 
 
 def first_difference(names: tuple[str, str], first: Outcome, second: Outcome) -> Diagnostic | None:

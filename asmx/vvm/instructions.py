@@ -30,9 +30,16 @@ INTF: Final = 4
 
 # The place and size of each register.
 REGISTERS: Final = {
-    "EAX": (EAX, 2), "EBX": (EBX, 2), "ECX": (ECX, 2), "ESP": (ESP, 2), "EIP": (EIP, 2), "EDI": (EDI, 2),
-    "STATE": (STATE, 1), "FLAGS": (FLAGS, 1), "INTERRUPTS": (INTERRUPTS, 1),
-}  # fmt: skip
+    "EAX": (EAX, 2),
+    "EBX": (EBX, 2),
+    "ECX": (ECX, 2),
+    "ESP": (ESP, 2),
+    "EIP": (EIP, 2),
+    "EDI": (EDI, 2),
+    "STATE": (STATE, 1),
+    "FLAGS": (FLAGS, 1),
+    "INTERRUPTS": (INTERRUPTS, 1),
+}
 # How each name is encoded: a flag byte and an offset.
 OPERAND_NAMES: Final = {name: (0, offset) for name, (offset, _) in REGISTERS.items()} | {
     "AL": (LOW_BYTE, EAX),

@@ -8,7 +8,8 @@ import pytest
 
 import asmx
 
-FORMATS = dict(zip("u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 ptr".split(), "BbHhIiQqfdP", strict=True))  # noqa: SIM905
+SCALARS = ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f32", "f64", "ptr"]
+FORMATS = dict(zip(SCALARS, "BbHhIiQqfdP", strict=True))
 C_TYPES = {"u8": ctypes.c_uint8, "i16": ctypes.c_int16, "f32": ctypes.c_float, "ptr": ctypes.c_void_p}
 
 

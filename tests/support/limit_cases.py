@@ -40,6 +40,11 @@ def gas_recursion(steps, start):
     return f".macro m n\n.if \\n > 0\n{steps}\n.else\nnop\n.endif\n.endm\nm {start}\n"
 
 
+def shared_blocks(count):
+    blocks = lines("@label b# { @goto b^ }", count) + f"@label b{count} {{}}\n"
+    return blocks + lines("@function f# { @goto b0 }", count)
+
+
 def gas_deep(inside):
     return nested(".if 1", inside, ".endif", 16)
 
@@ -136,6 +141,10 @@ SLOW = {
             lines("@label b# { @goto b^; @nop", 2000) + "@label b2000 {}" + "}" * 2000 + "@function main {}"
         )
     ),
+    "shared_blocks_below.asmx": Case(lambda: shared_blocks(340)),
+    "shared_blocks.asmx": Case(lambda: shared_blocks(5000), "250,000 statements"),
+    "included_often.s": Case(lambda: f'/*{" " * _LONG}*/ .include "included_often.s"', "limit of 1 GiB"),
+    "included_lines.s": Case(lambda: '.include "included_lines.s"\n' + "nop\n" * _MANY, "limit of"),
     "count_below.asmx": Case(lambda: main("@repeat 10000000 { @nop }")),
     "count_below.s": Case(lambda: ".rept 10000000\nnop\n.endr\n"),
     "named_cubed.asmx": Case(

@@ -10,9 +10,9 @@ from asmx.frontend.brainfuck.parser import parse
 from asmx.frontend.brainfuck.runtime import Runtime
 from asmx.frontend.brainfuck.simplify import simplify
 from asmx.frontend.brainfuck.tree import REACH, Node
+from asmx.frontend.options import DEFAULT_TAPE_SIZE
 from asmx.ir.portable import Module
 
-DEFAULT_TAPE_SIZE: Final = 1 << 16
 MAX_TAPE_SIZE: Final = 1 << 30
 # What `,` stores at the end of input.
 EOF_CHOICES: Final = {"unchanged": None, "0": 0, "255": 255, "-1": 255}

@@ -1,5 +1,7 @@
 """Between the two passes: replaces script forms, and copies into each function the blocks it runs."""
 
+from typing import Final
+
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -16,9 +18,10 @@ from asmx.isa.registers import Operand
 from asmx.isa.spellings import is_branch
 from asmx.resources import read_resource
 
-_RUNTIME = "script.asmx"
+MAX_COPIED_STATEMENTS: Final = 250_000
+_RUNTIME: Final = "script.asmx"
 # A library's function is undefined until its first use is read.
-_CODE = (sorts.FUNCTION, sorts.SYMBOL, sorts.IMPORTED_FUNCTION, sorts.UNDEFINED)
+_CODE: Final = (sorts.FUNCTION, sorts.SYMBOL, sorts.IMPORTED_FUNCTION, sorts.UNDEFINED)
 
 
 def rewrite_scripts(outline: Outline, free_names: set[str]) -> None:
@@ -38,6 +41,8 @@ class _Scripts:
         self.forms = Forms(self.unit, free_names)
         self.originals: dict[int, Body] = {}  # of the blocks, by name
         self.copies: dict[int, Body] = {}  # those of the function being read
+        self.reached: set[int] = set()  # the names of those that have a copy anywhere
+        self.copied_statements = 0  # apart from each block's first copy
         self.labels: set[int] = set()  # the names of those in the body being read
         self.takes_own_address: dict[Body, bool] = {}
         self.edits: list[tuple[Body, dict[int, str], str]] = []
@@ -53,11 +58,8 @@ class _Scripts:
                 self._read(f"@const {name} = {int(name == 'true')}")
             elif name.startswith("imm"):
                 self._read(f"@section bss {{ {name}: u64 }}")
-        unreached = dict.fromkeys(self.originals)
         for function in functions:
-            self._plan_function(function, unreached if function is functions[-1] else {})
-            for reached in self.copies:
-                unreached.pop(reached, None)
+            self._plan_function(function, function is functions[-1])
         if not self.edits:
             return
         self._read_runtime()
@@ -86,8 +88,8 @@ class _Scripts:
         )
         self._read(read_resource("runtime/" + _RUNTIME))
 
-    def _plan_function(self, function: Body, unreached: dict[int, None]) -> None:
-        """Blocks that nothing runs are added as dead code, so that their errors are shown."""
+    def _plan_function(self, function: Body, is_last: bool) -> None:
+        """Blocks that nothing runs are added to the last one as dead code, so that their errors are shown."""
         self.copies = {}
         self.function = function
         parameters = function.signature.parameters or []
@@ -95,8 +97,9 @@ class _Scripts:
         if self._plan(function, False) or (is_c_like and function.is_main):
             starts = function.is_main and (is_c_like or not parameters) and function.function.framed
             self.edits.append((function, self._plan(function, True), "@script.start" if starts else ""))
-        for name in unreached:
-            self._entry(name)
+        for name in self.originals if is_last else ():
+            if name not in self.reached:
+                self._entry(name)
         for copy in function.blocks:  # planning one adds those that it runs
             self.edits.append((copy, self._plan(copy, True), ""))
 
@@ -106,6 +109,7 @@ class _Scripts:
         alias = f"script.{self.function.symbol}.{unit.text(name)}"
         if name not in self.copies:
             original = self.originals[name]
+            self._count_copy(original)
             position = unit.scanner.position(original.row)
             self.copies[name] = copy = self._block_body(name, original.row)
             copy.symbol = unit.symbols.add(name, TEMPORARY, position)
@@ -118,6 +122,14 @@ class _Scripts:
             unit.scope.set(unit.scope.name(alias), sorts.LABEL, copy.symbol, 0, None)
             self.function.blocks.append(copy)
         return alias
+
+    def _count_copy(self, block: Body) -> None:
+        self.copied_statements += 1 + len(_rows(block)) if block.name in self.reached else 0
+        self.reached.add(block.name)
+        if self.copied_statements > MAX_COPIED_STATEMENTS:
+            message = f"copies of `@label` blocks pass the limit of {MAX_COPIED_STATEMENTS:,} statements"
+            hint = "each function has its own copy of the blocks that it runs; make some of them functions"
+            self.unit.abort(block.row, Problem(message, hint))
 
     def _plan(self, body: Body, is_script: bool) -> dict[int, str]:
         """The text that replaces each script form."""
