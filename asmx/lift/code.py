@@ -1,6 +1,7 @@
 """Cuts the code into runs, links them, and tells functions from labels."""
 
 from bisect import bisect_left, bisect_right
+from typing import Final
 
 from asmx.diagnostics import Problem
 from asmx.ir.program import Function
@@ -352,7 +353,11 @@ class Code:
             region.labels[section, self.assembly.place(run.rows[0])[1]] = run
 
 
-_ENDINGS = {actions.FAULT: runs.FAULT, actions.SYSTEM_CALL: runs.SYSTEM_CALL, actions.RETURN: runs.RETURN}
+_ENDINGS: Final = {
+    actions.FAULT: runs.FAULT,
+    actions.SYSTEM_CALL: runs.SYSTEM_CALL,
+    actions.RETURN: runs.RETURN,
+}
 
 
 def _hot_name(name: str) -> str:

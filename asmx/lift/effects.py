@@ -33,7 +33,11 @@ def effects(match: Match) -> Effects:
 
 
 class _Recorder(State):
-    reads = writes = keeps = 0
+    def __init__(self, builder: Builder, helpers: Helpers) -> None:
+        super().__init__(builder, helpers)
+        self.reads = 0
+        self.writes = 0
+        self.keeps = 0
 
     def _note_read(self, location: int) -> None:
         self.reads |= 1 << location & ~self.writes

@@ -1,13 +1,15 @@
 """Which code has its address taken, and which data is a table of such addresses."""
 
+from typing import Final
+
 from asmx.diagnostics import Problem
 from asmx.ir import program as rows
 from asmx.ir.symbols import Term
 from asmx.lift.decoding import Decoded
 from asmx.lift.image import Place
 
-_AFTER_A_TABLE = (rows.LABEL, rows.SECTION, rows.ALIGN, rows.INSTRUCTION)
-_DEFAULT_PRIORITY = 1 << 16
+_AFTER_A_TABLE: Final = (rows.LABEL, rows.SECTION, rows.ALIGN, rows.INSTRUCTION)
+_DEFAULT_PRIORITY: Final = 1 << 16
 
 
 class References:

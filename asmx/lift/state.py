@@ -7,6 +7,8 @@ test or the lanes that it wants, and `finish` has each predecessor work that out
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Block, Builder, Value, ops
 from asmx.ir.portable.types import I1, I8, I32, I64, INTEGERS, Type, vector
@@ -42,6 +44,7 @@ class _Snapshot:
         self.recipes = recipes
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class State:
     """All is zero at the entry. A subclass says what symbols and segments are, and may watch memory."""
 

@@ -1,5 +1,7 @@
 """Follows the stack pointer, saved registers and jump tables through the instructions of one run."""
 
+from typing import Final
+
 from asmx.isa.instruction import NO_SYMBOL, Memory
 from asmx.isa.registers import general
 from asmx.lift import actions, routines
@@ -21,12 +23,12 @@ from asmx.lift.routines import (
 )
 from asmx.lift.runs import Table
 
-FRAME_ALIGNMENT = 32  # a frame of its own has its return address just below a multiple of this
-MAX_FRAME = 1 << 30
-_CALL_ALIGNMENT = 16
-_MAX_SAVES = 64
-_FRAME_REGISTERS = 1 << RSP | 1 << RBP
-_SP = general(RSP, 2)
+FRAME_ALIGNMENT: Final = 32  # a frame of its own has its return address just below a multiple of this
+_MAX_FRAME: Final = 1 << 30
+_CALL_ALIGNMENT: Final = 16
+_MAX_SAVES: Final = 64
+_FRAME_REGISTERS: Final = 1 << RSP | 1 << RBP
+_SP: Final = general(RSP, 2)
 
 
 class Trace:
@@ -82,7 +84,7 @@ class Trace:
         return access
 
     def _set(self, register: int, fact: Fact | None) -> None:
-        if fact is not None and fact[0] == STACK and abs(fact[1]) > MAX_FRAME:
+        if fact is not None and fact[0] == STACK and abs(fact[1]) > _MAX_FRAME:
             self.node.escapes.append(0)
             fact = None
         if register == RSP:
@@ -138,7 +140,7 @@ class Trace:
         if action.match.form.mnemonic == "lea":
             memory = action.match.operands[1]
             assert isinstance(memory, Memory)
-            if memory.symbol == NO_SYMBOL and abs(memory.addend) < MAX_FRAME:
+            if memory.symbol == NO_SYMBOL and abs(memory.addend) < _MAX_FRAME:
                 self.node.escapes.append(offset + memory.addend)
 
     def _touch_memory(self, action: Action) -> Access | None:

@@ -1,5 +1,7 @@
 """Builds the function of one routine, or of a cycle of them, node by node."""
 
+from typing import Final
+
 from asmx.diagnostics import Problem
 from asmx.ir.portable import Block, Builder, Function, Symbol, Value, Variable, ops
 from asmx.ir.portable.types import I32, I64
@@ -304,14 +306,14 @@ def _has_block(node: Node) -> bool:
     return len(node.predecessors) > 1 or node.predecessors[0].ending not in _WITH_ONE_WAY_ON
 
 
-_WITH_ONE_WAY_ON = (
+_WITH_ONE_WAY_ON: Final = (
     routines.GOES,
     routines.CALLS,
     routines.ENTERS,
     routines.CALLS_LIBRARY,
     routines.CALLS_KERNEL,
 )
-_ENDINGS = {
+_ENDINGS: Final = {
     routines.GOES: _Translation.go_on,
     routines.BRANCHES: _Translation.branch,
     routines.CALLS: _Translation.call,
