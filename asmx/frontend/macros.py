@@ -20,6 +20,7 @@ MAX_USES: Final = 1_500_000
 DEEP: Final = 16
 MAX_DEEP_USES: Final = 100_000
 MAX_DEEP_BYTES: Final = 8 << 20
+MAX_RECURSIVE_ARGUMENT_BYTES: Final = 256 << 10
 MAX_MADE_STATEMENTS: Final = 10_000_000
 MAX_MADE_BYTES: Final = 256 << 20
 # A recursion that has made this many uses in so few levels is branching, and its size can be foretold.
@@ -96,6 +97,12 @@ class Expander:
 
     def use_macro(self, body: Body, arguments: list[bytes], use: i64) -> None:
         self._fill(body, arguments, use)
+        is_swollen = len(self._text) - body.size > MAX_RECURSIVE_ARGUMENT_BYTES
+        if is_swollen and any(span.body is body for span in self.spans):
+            message = (
+                f"the arguments of this recursion pass the limit of {MAX_RECURSIVE_ARGUMENT_BYTES >> 10} KiB"
+            )
+            self.unit.abort(use, Problem(message))
         self._expand(body, use)
         body.uses += 1
         body.deepest = max(body.deepest, len(self.spans))
