@@ -15,18 +15,19 @@ from asmx.frontend.unit import Unit
 from asmx.ir.sources import Source
 
 MAX_DEPTH: Final = 1000
-MAX_USES: Final = 1_500_000
+# The next three are not Final, so that the fuzzer can lower them in the compiled build too.
+MAX_USES = 1_500_000
+MAX_MADE_STATEMENTS = 10_000_000
+MAX_MADE_BYTES = 256 << 20
 # Less is allowed far down, where runaway recursions spend their time and their arguments grow.
 DEEP: Final = 16
 MAX_DEEP_USES: Final = 100_000
 MAX_DEEP_BYTES: Final = 8 << 20
 MAX_RECURSIVE_ARGUMENT_BYTES: Final = 256 << 10
-MAX_MADE_STATEMENTS: Final = 10_000_000
-MAX_MADE_BYTES: Final = 256 << 20
 # A recursion that has made this many uses in so few levels is branching, and its size can be foretold.
 BRANCHING_USES: Final = 8192
 BRANCHING_LEVELS: Final = 20
-MAX_FORETOLD_USES: Final = 10 * MAX_USES
+MAX_FORETOLD_USES: Final = 15_000_000
 _MAX_RECENT_TEXTS: Final = 1 << 13
 _MAX_RECENT_SIZE: Final = 1 << 14
 
@@ -84,8 +85,9 @@ class Expander:
         self.uses: i64 = 0
         self._deep_uses: i64 = 0
         self._deep_bytes: i64 = 0
-        self._made_bytes: i64 = 0
-        self._made_statements: i64 = 0
+        self._uses_left: i64 = MAX_USES
+        self._bytes_left: i64 = MAX_MADE_BYTES
+        self._statements_left: i64 = MAX_MADE_STATEMENTS
         self._text = BytesWriter()
         self._recent_texts: dict[bytes, _Scanned] = {}  # most uses make a text that an earlier one has made
 
@@ -129,7 +131,7 @@ class Expander:
     def _fill(self, body: Body, arguments: list[bytes], use: i64) -> None:
         """Adds one copy of a body to the text that `_expand` will read."""
         text = self._text
-        most: i64 = MAX_DEEP_BYTES if len(self.spans) > DEEP else MAX_MADE_BYTES
+        most: i64 = MAX_DEEP_BYTES if len(self.spans) > DEEP else self._bytes_left
         for at, hole in enumerate(body.holes):
             text.write(body.pieces[at])
             text.write(arguments[hole])
@@ -142,7 +144,7 @@ class Expander:
         unit = self.unit
         size = len(self._text)
         self._check(use, 0, size)
-        self._made_bytes += size
+        self._bytes_left -= size
         if len(self.spans) > DEEP:
             self._deep_bytes += size
         text = self._text.getvalue()
@@ -166,9 +168,10 @@ class Expander:
 
     def count_rows(self, count: i64, use: i64) -> None:
         self.uses += 1
+        self._uses_left -= 1
         if len(self.spans) > DEEP:
             self._deep_uses += 1
-        self._made_statements += count
+        self._statements_left -= count
         self._check(use, 0, 0)
 
     def expect(self, uses: int, statements: int, use: i64) -> None:
@@ -177,15 +180,15 @@ class Expander:
 
     def _check(self, use: i64, statements: int, size: int, uses: int = 0) -> None:
         passed = ""
-        if uses + int(self.uses) > MAX_USES:
+        if uses > int(self._uses_left):
             passed = f"{MAX_USES:,} uses"
         elif self._deep_uses > MAX_DEEP_USES:
             passed = f"{MAX_DEEP_USES:,} uses that are nested more than {DEEP} deep"
         elif len(self.spans) > DEEP and size + int(self._deep_bytes) > MAX_DEEP_BYTES:
             passed = f"{MAX_DEEP_BYTES >> 20} MiB of text from uses that are nested more than {DEEP} deep"
-        elif statements + int(self._made_statements) > MAX_MADE_STATEMENTS:
+        elif statements > int(self._statements_left):
             passed = f"{MAX_MADE_STATEMENTS:,} statements"
-        elif size + int(self._made_bytes) > MAX_MADE_BYTES:
+        elif size > int(self._bytes_left):
             passed = f"{MAX_MADE_BYTES >> 20} MiB of text"
         if passed:
             self.unit.abort(use, Problem(f"macros and repetitions pass the limit of {passed}"))

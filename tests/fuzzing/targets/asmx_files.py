@@ -23,9 +23,9 @@ _WRAPPERS = [
     b"@label own { %s }\n@goto own",
     b"@section data { %s }",
 ]
-# A sound program may be too large to build in a fuzzer's time. Compiled code keeps the real limits.
+# A sound program may be too large to build in a fuzzer's time.
 _SMALL_LIMITS = {"MAX_USES": 2000, "MAX_MADE_STATEMENTS": 5000, "MAX_MADE_BYTES": 1 << 17}
-_MOST_OBJECT_BYTES = 1 << 20
+_MOST_OBJECT_BYTES = 1 << 15
 
 
 @cache
