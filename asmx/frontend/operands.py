@@ -163,6 +163,9 @@ def _memory(unit: Unit, place: Place, value: Value, row: i64) -> Memory:
         place.broadcast, value.modifier,
     )  # fmt: skip
     if value.name != 0 and not unit.gas:
+        if value.addressed and not unit.intel and (place.base is not None or place.index is not None):
+            hint = "leave out the `&` for the memory there, and use `@lea` for its address"
+            raise Problem("`&` before an operand with registers is ambiguous", hint, "&")
         _place_name(unit, memory, value.name)
     return memory
 

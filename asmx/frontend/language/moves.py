@@ -215,11 +215,12 @@ class Expansion:
         offset = self.pushed if self.origin is RSP else 0
         if not registers_in(source) & register_bit(RSP) or (self.origin is RSP and offset == 0):
             return source
-        if isinstance(source, Memory):
-            return Memory(
-                self.origin, source.addend + offset, source.symbol, source.index, source.scale, source.segment
-            )
-        return Address(Memory(self.origin, offset), 0, False)
+        if not isinstance(source, Memory):
+            return Address(Memory(self.origin, offset), 0, False)
+        assert source.base is not None
+        moved = source.with_value(source.symbol, source.addend + offset)
+        moved.base = general(self.origin.number, source.base.size)
+        return moved
 
     def _push(self, argument: Argument) -> None:
         source = self._current(argument.source)
@@ -332,6 +333,10 @@ class Expansion:
         if argument.is_far and isinstance(source, Memory):
             self.emitter.emit("mov", Address(source, 0, True).in_table(), destination)
             source = Memory(destination, source.addend)
+        if isinstance(source, Address) and size < 8 and isinstance(argument.source, Register):
+            # A part of %rsp, which has moved since.
+            self.emitter.emit("lea", source.memory, destination)
+            source = general(destination.number, size)
         if isinstance(source, Address):
             self.emitter.emit(
                 "mov" if source.may_be_far else "lea",
