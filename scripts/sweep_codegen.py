@@ -14,14 +14,13 @@ from tests.support import random_ir
 from tests.support.linking import MACHINES
 from tests.support.own_backend import check, few_registers, scatter_calls
 
-SCALAR_FORMS = [form for form in random_ir.FORMS if not any(type.is_vector for type in [form[1], *form[2]])]
-
 
 def make_case(seed):
     """Every 25th tries each operation alone. The others are programs, a third of them with many calls."""
     if seed % 25 == 0:
         return random_ir.operations_case(seed, random_ir.FORMS, rows=6)
-    case = random_ir.programs_case(seed, 25, 3 + seed % 31, SCALAR_FORMS if seed % 2 else random_ir.FORMS)
+    forms = random_ir.SCALAR_FORMS if seed % 2 else random_ir.FORMS
+    case = random_ir.programs_case(seed, 25, 3 + seed % 31, forms)
     if seed % 3 == 0:
         scatter_calls(case.module, random.Random(seed))
     return case

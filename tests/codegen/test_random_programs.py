@@ -14,8 +14,7 @@ pytestmark = pytest.mark.parametrize("machine", MACHINES)
 
 
 def test_every_scalar_operation(machine, tmp_path):
-    forms = [form for form in random_ir.FORMS if not any(type.is_vector for type in [form[1], *form[2]])]
-    check(random_ir.operations_case(1, forms, rows=8), machine, tmp_path)
+    check(random_ir.operations_case(1, random_ir.SCALAR_FORMS, rows=8), machine, tmp_path)
 
 
 def test_some_forms_of_every_operation(machine, tmp_path):

@@ -5,23 +5,18 @@ import random
 import pytest
 
 from asmx.backends import c, llvm
-from asmx.ir.portable import Builder, Module, Signature, ops, optimize, text
+from asmx.ir.portable import Module, Relocation, ops, optimize, text
 from asmx.ir.portable.dominators import Dominators
-from asmx.ir.portable.model import C
 from asmx.ir.portable.types import I8, I32, I64
 from asmx.ir.portable.verifier import InvalidIR, verify
 from tests.support.hosted_runs import run
 from tests.support.linking import tool
-
-
-def start():
-    module = Module("test")
-    return module, Builder(module.add_function("main", Signature([I32, I64], [I32], C), exported=True))
+from tests.support.own_backend import new_main
 
 
 def nested_loops(depth):
     """Each level counts its own byte down from 1, and the result is the number of rounds."""
-    module, b = start()
+    module, b = new_main()
     cells, rounds = module.add_data("cells", depth, b"\1" * depth), b.variable(I32, "rounds")
     heads = [b.new_block() for _ in range(depth)]
     for head in heads:
@@ -52,8 +47,18 @@ def test_deep_nesting_still_compiles(tmp_path):
     assert run(nested_loops(150), "gcc-ubsan", tmp_path).returncode == 150
 
 
+def test_llvm_text_grows_linearly_with_the_pointers_in_data():
+    def length(count):
+        module = Module("pointers")
+        data = module.add_data("data", 8 * count)
+        data.relocations = [Relocation(8 * index, data, index) for index in range(count)]
+        return len(llvm.render(module))
+
+    assert length(1000) < 11 * length(100)
+
+
 def test_an_endless_loop_stays_endless():
-    module, b = start()
+    module, b = new_main()
     loop, after = b.new_block(), b.new_block()
     b.jump(loop)
     b.switch_to(loop)
@@ -67,7 +72,7 @@ def test_an_endless_loop_stays_endless():
 
 
 def test_the_builder_sees_through_partial_registers():
-    _, b = start()
+    _, b = new_main()
     number, address = b.function.parameters
     low = b.trunc(number, I8)
     assert b.trunc(b.or_(b.and_(address, -256), b.zext(low, I64)), I8) is low
@@ -76,7 +81,7 @@ def test_the_builder_sees_through_partial_registers():
 
 
 def test_a_counter_of_32_bits_gets_a_phi_of_32_bits(tmp_path):
-    module, b = start()
+    module, b = new_main()
     counter, loop, after = b.variable(I64), b.new_block(), b.new_block()
     b.set(counter, b.const(I64, -3))
     b.jump(loop)
@@ -92,7 +97,7 @@ def test_a_counter_of_32_bits_gets_a_phi_of_32_bits(tmp_path):
 
 
 def test_optimize_keeps_only_one_machines_code():
-    module, b = start()
+    module, b = new_main()
     result, other, joined = b.variable(I32, "result"), b.new_block(), b.new_block()
     b.set(result, b.function.parameters[0])
     b.mul(b.get(result), 3)
@@ -109,7 +114,7 @@ def test_optimize_keeps_only_one_machines_code():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_dominators_match_their_definition(seed):
-    rng, (_, b) = random.Random(seed), start()
+    rng, (_, b) = random.Random(seed), new_main()
     blocks = [b.new_block() for _ in range(25)]
     b.jump(blocks[0])
     for block in blocks:
@@ -161,7 +166,7 @@ def missing_argument(b):
     [mixed_types, wrong_result, no_terminator, use_from_a_side_path, foreign_symbol, missing_argument],
 )
 def test_the_verifier_refuses(fault):
-    module, b = start()
+    module, b = new_main()
     fault(b)
     b.finish()
     with pytest.raises(InvalidIR):

@@ -46,9 +46,7 @@ def test_random_programs(seed, way, passes, tmp_path):
 
 
 def test_vectors_split_into_lanes(tmp_path):
-    vector_forms = [
-        form for form in random_ir.sample_forms(7, 2) if form[1].is_vector or form[2][0].is_vector
-    ]
+    vector_forms = [form for form in random_ir.sample_forms(7, 2) if form not in random_ir.SCALAR_FORMS]
     for case in (random_ir.operations_case(7, vector_forms, rows=4), random_ir.programs_case(7)):
         lanes.split_vectors(case.module, lambda value: False)
         values = [

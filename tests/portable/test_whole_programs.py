@@ -16,6 +16,7 @@ from asmx.ir.portable.types import F64, I8, I32, I64, vector
 from asmx.ir.portable.verifier import verify
 from tests.support.hosted_runs import WAYS, run
 from tests.support.linking import tool
+from tests.support.own_backend import finish
 
 AWKWARD_NAMES = [
     "int", "memcpy", "strlen", "abs", "u64", "linux", "a.b", "llvm.x", ".data", "_0",
@@ -56,17 +57,11 @@ class Program:
         return self.b.const(I64, number)
 
     def finish(self):
-        done(self.b, self.b.const(I32, 7))
+        finish(self.b, self.b.const(I32, 7))
         verify(self.module)
         optimize(self.module)
         verify(self.module)
         return self.module
-
-
-def done(b, *results):
-    b.return_(list(results))
-    b.finish()
-    return b.function
 
 
 def add_data(p):
@@ -99,7 +94,7 @@ def add_names(p):
             variable, f.add(f.function.parameters[0], f.load(I64, f.address(p.module.add_alias(name, data))))
         )
         p.check(
-            *p.b.call(done(f, f.mul(f.get(variable), f.get(variable))), [p.word(-20)]), (number - 20) ** 2
+            *p.b.call(finish(f, f.mul(f.get(variable), f.get(variable))), [p.word(-20)]), (number - 20) ** 2
         )
 
 
@@ -111,18 +106,18 @@ def add_calls(p):
     for convention in (C, WIN64):
         f = p.function("sixth", [I64, F64, I64, I64, I64, I64], [F64], convention)
         args = f.function.parameters
-        callee = done(f, f.binary(ops.FADD, args[1], f.convert(ops.INT_TO_FLOAT, args[5], F64)))
+        callee = finish(f, f.binary(ops.FADD, args[1], f.convert(ops.INT_TO_FLOAT, args[5], F64)))
         pointer = p.module.add_data("pointer", 8)
         pointer.relocations.append(Relocation(0, callee))
         given = [p.word(0), b.const_float(F64, 0.5), *map(p.word, range(4))]
         p.check(*b.call(b.load(I64, b.address(pointer), volatile=True), given, callee.signature), 3.5)
 
     f = p.function("variadic", [I64] * 8 + [F64] * 8, [I64], variadic=True)
-    callee = done(f, f.load(I64, f.add(f.stack_arguments(), 8)))
+    callee = finish(f, f.load(I64, f.add(f.stack_arguments(), 8)))
     p.check(*b.call(callee, [p.word(0)] * 8 + [b.const(F64, 0)] * 8 + [p.word(11), p.word(22)]), 22)
 
     f = p.function("pair", [I64], [I64, F64])
-    mixed = done(f, f.function.parameters[0], f.const_float(F64, 1.5))
+    mixed = finish(f, f.function.parameters[0], f.const_float(F64, 1.5))
     for result, expected in zip(b.call(mixed, [p.word(3)]), [3, 1.5], strict=True):
         p.check(result, expected)
 
@@ -138,7 +133,7 @@ def add_setjmp(p):
     f.unreachable()
     f.switch_to(second)
     p.check(
-        *p.b.call(done(f, f.add(kept, f.zext(code, I64))), [p.b.zext(p.b.function.parameters[0], I64)]), 8
+        *p.b.call(finish(f, f.add(kept, f.zext(code, I64))), [p.b.zext(p.b.function.parameters[0], I64)]), 8
     )
 
 
@@ -151,7 +146,7 @@ def add_threads(p):
     f.fence(ops.LIGHT_FENCE)
     thread = b.slot(8)
     b.store(b.address(own), p.word(1))
-    p.libc(b, "pthread_create", [thread, p.word(0), b.address(done(f, f.const(I64, 0))), p.word(0)])
+    p.libc(b, "pthread_create", [thread, p.word(0), b.address(finish(f, f.const(I64, 0))), p.word(0)])
     p.libc(b, "pthread_join", [b.load(I64, thread), p.word(0)])
     b.fence()
     p.check(b.load(I64, b.address(own)), 1)
@@ -174,7 +169,7 @@ def add_system(p):
     for number in range(4):
         f = p.function("hook", [], [])
         p.show(f, f.const(I64, 100 + number))
-        (p.module.constructors if number < 2 else p.module.destructors).append(done(f))
+        (p.module.constructors if number < 2 else p.module.destructors).append(finish(f))
     p.expected = ["100", "101", *p.expected, "102", "103"]
 
 
@@ -209,7 +204,7 @@ def test_a_trap_runs_the_handler_and_then_kills(way, tmp_path):
     p = Program()
     f = p.function("handler", [I32], [])
     p.libc(f, "write", [f.const(I32, 1), f.address(p.text(b"caught")), f.const(I64, 6)])
-    p.libc(p.b, "signal", [p.b.const(I32, ops.SIGFPE), p.b.address(done(f))])
+    p.libc(p.b, "signal", [p.b.const(I32, ops.SIGFPE), p.b.address(finish(f))])
     p.b.trap_if(p.b.eq(p.b.function.parameters[0], 1), ops.SIGFPE)
     finished = run(p.finish(), way, tmp_path)
     assert (finished.returncode, finished.stdout) == (-signal.SIGFPE, b"caught")

@@ -65,6 +65,7 @@ def _forms():
 
 
 FORMS = list(_forms())
+SCALAR_FORMS = [form for form in FORMS if not any(type.is_vector for type in [form[1], *form[2]])]
 _SPECIAL_FLOATS = [0.0, 0.5, 1.0, 1.5, 2.5, 2.0**23, 2.0**31, 2.0**52, 2.0**63, 3e38, 1e-45, float("inf")]
 _MAKES_NANS = ("float", "float_unary", "float_ternary", "float_resize")
 # The ops that most rules of the simplifier are about.

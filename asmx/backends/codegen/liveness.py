@@ -12,7 +12,7 @@ from asmx.backends.codegen.machine import FIRST_VIRTUAL, Instruction, Routine
 
 # Far more than fit in registers. Further values that live through a block stay in memory, and need no ranges,
 # which keeps the work linear.
-_MOST_LIVE_THROUGH: Final = 200
+_MOST_LIVE_THROUGH = 200  # a test lowers it
 _BLOCK_END: Final = Instruction(m.PLAIN, "", 0, [], [])
 
 
