@@ -10,7 +10,7 @@ from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.literals import Real
 from asmx.frontend.syntax.nodes import Expression
 from asmx.frontend.unit import Unit
-from asmx.ir.arithmetic import SMALL, apply, to_field, wrapped
+from asmx.ir.arithmetic import SMALL, apply, apply_in_64_bits, to_field, wrapped
 from asmx.ir.symbols import TEMPORARY, Term
 from asmx.ir.types import SCALARS, Type
 
@@ -40,6 +40,9 @@ class Value:
 
     def is_integer(self) -> bool:
         return self.symbol == 0 and self.name == 0 and self.real is None and self.text is None
+
+    def is_small(self) -> bool:
+        return self.is_integer() and -SMALL < self.number < SMALL
 
     def plus(self, number: int) -> "Value":
         moved = Value(self.number + number, self.symbol, self.name)
@@ -75,7 +78,8 @@ def evaluate(unit: Unit, expression: Expression, row: i64) -> Value:
     if isinstance(expression, nodes.Chain):
         value = evaluate(unit, expression.children[0], row)
         for at, operator in enumerate(expression.operators):
-            if operator in ("&&", "||") and value.is_integer() and (value.number != 0) == (operator == "||"):
+            may_stop = not unit.gas and operator in ("&&", "||") and value.is_integer()
+            if may_stop and (value.number != 0) == (operator == "||"):
                 return Value(int(operator == "||"))
             value = combine(unit, operator, value, evaluate(unit, expression.children[at + 1], row), row)
         return value
@@ -138,7 +142,7 @@ def field_number(value: Value) -> i64:
 
 
 def define_constant(unit: Unit, name: i64, value: Value) -> None:
-    if value.is_integer() and -SMALL < value.number < SMALL:
+    if value.is_small():
         unit.scope.set(name, sorts.CONSTANT, 0, value.number, None)
     else:
         unit.scope.set(name, sorts.UNUSUAL, 0, 0, value)
@@ -200,6 +204,9 @@ def _prefixed(unit: Unit, operator: str, value: Value, row: i64) -> Value:
 
 
 def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> Value:
+    if unit.gas and left.is_small() and right.is_small() and operator != "!" and operator != "<>":
+        number = apply_in_64_bits(operator, left.number, right.number)
+        return Value(-number if number == 1 and operator in _COMPARISONS else number)
     if left.text is not None and right.text is not None and operator == "+":
         if len(left.text) + len(right.text) > MAX_JOINED_BYTES:
             raise Problem(f"this joined string is longer than the limit of {MAX_JOINED_BYTES >> 20} MiB")
@@ -216,8 +223,6 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     operator = "!=" if operator == "<>" else operator
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)
-    if operator in _COMPARISONS and left.is_integer() and right.is_integer():
-        return Value(-apply(operator, left.number, right.number))
     value = _arithmetic(unit, operator, left, right, row)
     value.number = wrapped(value.number)
     return _prefixed(unit, "-", value, row) if operator in _COMPARISONS else value

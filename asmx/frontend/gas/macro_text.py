@@ -77,6 +77,8 @@ def _squeeze(out: BytesWriter, text: bytes, at: i64, in_first_word: bool) -> i64
             at, after_word = _write_character(out, text, at), False
         elif char == ord("/") and peek(text, at + 1) == ord("*"):
             at, after_word = _comment_end(text, at), False
+        elif char == 0:
+            raise Problem("unexpected character '\\x00'")
         else:
             out.append(char)
             at, after_word = at + 1, _WORDY[char] != 0

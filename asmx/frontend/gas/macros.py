@@ -15,6 +15,7 @@ from asmx.frontend.macros import Body
 from asmx.ir.arithmetic import to_field
 
 _REPETITIONS: Final = {".rept", ".rep", ".irp", ".irpc"}
+_MAX_RECENT_VALUES: Final = 4096
 _LOCAL_LINE: Final = rb"(?im)(?<![^\n;])local (.*)"
 
 
@@ -30,7 +31,9 @@ def _value(unit: GasUnit, arguments: Arguments, row: i64) -> bytes:
     expression = arguments.expression()
     if expression is None:
         return arguments.value()
-    unit.read_in_place(row, "`%`", b".if " + expression)
+    body = Body("`%`", unit.scanner.position(row), 1)
+    body.add(b".if " + expression)
+    unit.expander.use_macro(body, [], row)
     made = unit.spans.pop().row
     return str(to_field(integer(unit, unit.arguments(made, 1, 1)[0], made))).encode()
 
@@ -75,9 +78,9 @@ def _add_parameter(unit: GasUnit, macro: Macro, written: Arguments, row: i64) ->
     macro.defaults.append(b"" if kind == b"req" else default)
 
 
-def use_macro(unit: GasUnit, macro: Macro, row: i64) -> None:
+def _values(unit: GasUnit, macro: Macro, text: bytes, row: i64) -> list[bytes]:
     values = macro.defaults.copy()
-    arguments = _arguments(unit, row)
+    arguments = Arguments(text, unit.alternate_macros)
     hole: i64 = 1
     while arguments.has_more():
         keyword = arguments.keyword()
@@ -96,14 +99,25 @@ def use_macro(unit: GasUnit, macro: Macro, row: i64) -> None:
     for name in macro.required:
         if not values[macro.holes[name]]:
             raise Problem(f"{macro.body.title} needs a value for `{_shown(name)}`")
-    values[0] = str(unit.macro_uses).encode()
-    unit.macro_uses += 1
+    return values
+
+
+def use_macro(unit: GasUnit, macro: Macro, row: i64) -> None:
+    text = unit.operands_text(row)
     body = macro.body
     if unit.alternate_macros:
+        values = _values(unit, macro, text, row)
         body = macro.alternate_body or _cut_alternate_body(macro)
         for _ in range(macro.local_count):
             unit.local_names += 1
             values.append(b".LL%04x" % unit.local_names)
+    else:
+        values = macro.recent_values.get(text) or _values(unit, macro, text, row)
+        if len(macro.recent_values) < _MAX_RECENT_VALUES:
+            macro.recent_values[text] = values
+    if macro.counts_uses:
+        values[0] = str(unit.macro_uses).encode()
+    unit.macro_uses += 1
     unit.expander.use_macro(body, values, row)
 
 

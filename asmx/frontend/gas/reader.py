@@ -8,7 +8,7 @@ from mypy_extensions import i64
 from asmx.diagnostics import Problem, suggest
 from asmx.frontend.evaluation import string
 from asmx.frontend.gas import assignments, blocks, commons, data, debugging, macros, sections, symbols
-from asmx.frontend.gas.register_names import read_with_registers, registers_named
+from asmx.frontend.gas.register_names import names_a_register, read_with_registers
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.lowering import add_instruction
 from asmx.frontend.macros import Span
@@ -83,7 +83,7 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
         shape = scanner.shape(row)
         try:
             if shape.role == shapes.INSTRUCTION and not (has_macros and shape.head in unit.macros):
-                if has_register_names and registers_named(unit, row):
+                if has_register_names and names_a_register(unit, row):
                     break
                 statement = shape.intel if intel else shape.att
                 if statement is None:
@@ -113,7 +113,7 @@ def _refuse_nasm(shape: Shape) -> None:
 
 def _read_other(unit: GasUnit, shape: Shape, row: i64) -> None:
     handler = _HANDLERS.get(shape.head)
-    if unit.register_names and _takes_registers(unit, shape) and registers_named(unit, row):
+    if unit.register_names and _takes_registers(unit, shape) and names_a_register(unit, row):
         read_with_registers(unit, row)
     elif handler is not None:
         handler(unit, row)

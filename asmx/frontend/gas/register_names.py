@@ -1,14 +1,16 @@
 """Symbols that stand for registers, as after `count = %rcx`.
 
-A register changes how a statement parses, so one that has such a name is written out and read again.
+A register changes how a statement parses, so one that has such a name is read as a new row, whose shape
+has the register.
 """
 
-from mypy_extensions import i64
+from librt.vecs import append
+from mypy_extensions import i32, i64
 
 from asmx.frontend.gas.unit import GasUnit
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.places import register_of
-from asmx.frontend.syntax.tokens import LAST_KEYWORD, NAME, TERMINAL_MASK
+from asmx.frontend.syntax.tokens import LAST_KEYWORD, NAME, OPEN, OPEN_ADDRESS, TERMINAL_MASK
 from asmx.isa.registers import Register
 
 
@@ -19,26 +21,36 @@ def register_in(unit: GasUnit, expression: nodes.Expression, row: i64) -> Regist
     return register
 
 
-def registers_named(unit: GasUnit, row: i64) -> list[tuple[int, Register]]:
-    """The tokens of a row that are such names, by index."""
-    found: list[tuple[int, Register]] = []
+def names_a_register(unit: GasUnit, row: i64) -> bool:
     slot: i64 = 0
-    for index, token in enumerate(unit.scanner.shape(row).tokens):
+    for token in unit.scanner.shape(row).tokens:
         terminal = i64(token) & TERMINAL_MASK
         if terminal <= LAST_KEYWORD:
-            register = unit.register_names.get(unit.scanner.value(row, slot)) if terminal >= NAME else None
-            if register is not None:
-                found.append((index, register))
+            if terminal >= NAME and unit.scanner.value(row, slot) in unit.register_names:
+                return True
             slot += 1
-    return found
+    return False
 
 
 def read_with_registers(unit: GasUnit, row: i64) -> None:
-    source = unit.program.sources.source_at(unit.scanner.position(row))
-    spans = unit.scanner.spans(row, source)
-    pieces: list[bytes] = []
-    done = spans[0]
-    for index, register in registers_named(unit, row):
-        pieces += [source.text[done : spans[2 * index]], b"%" + register.name.encode()]
-        done = spans[2 * index + 1]
-    unit.read_in_place(row, "a name for a register", b"".join(pieces) + source.text[done : spans[-1]])
+    scanner = unit.scanner
+    spelled = scanner.shape(row).tokens[:]
+    first_value = len(scanner.values)
+    slot: i64 = 0
+    for at in range(len(spelled)):
+        terminal = i64(spelled[at]) & TERMINAL_MASK
+        if terminal > LAST_KEYWORD:
+            continue
+        value = scanner.value(row, slot)
+        slot += 1
+        register = unit.register_names.get(value) if terminal >= NAME else None
+        if register is None:
+            scanner.values = append(scanner.values, value)
+            continue
+        text = b"%" + register.name.encode()
+        spelled[at] = i32(unit.shapes.vocabulary.token(text, 0, len(text)))
+        if spelled[at - 1] == OPEN:
+            spelled[at - 1] = OPEN_ADDRESS
+    scanner.add_row(unit.shapes.intern(spelled, len(spelled)), first_value, scanner.position(row))
+    scanner.fit_notes()
+    unit.expander.push(len(scanner) - 1, len(scanner), row)

@@ -105,6 +105,8 @@ def join_versions(unit: GasUnit) -> None:
     symbols = unit.symbols
     for symbol, twin in unit.versions:
         symbols.binding[twin] = symbols.binding[symbol]
+        if symbol in symbols.visibility:
+            symbols.visibility[twin] = symbols.visibility[symbol]
         if unit.scope.position[int(symbols.name_of[symbol])] != 0:
             symbols.terms[twin] = Term(symbol)
         else:

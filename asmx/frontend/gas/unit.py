@@ -31,6 +31,8 @@ class Macro:
         self.defaults = [b""]
         self.required: list[bytes] = []
         self.takes_rest = False
+        self.counts_uses = b"\\@" in text
+        self.recent_values: dict[bytes, list[bytes]] = {}  # of the holes, by the text of a use
         self.alternate_body: Body | None = None  # for uses after `.altmacro`
         self.local_count: i64 = 0
 
@@ -145,12 +147,6 @@ class GasUnit(Unit):
         position = self.scanner.position(row)
         source = self.program.sources.source_at(position)
         return squeezed_operands(source.text, position - source.base)
-
-    def read_in_place(self, row: i64, title: str, statement: bytes) -> None:
-        """Makes a statement the next one, with the file and line of a row."""
-        body = Body(title, self.scanner.position(row), 1)
-        body.add(statement)
-        self.expander.use_macro(body, [], row)
 
 
 Handler = Callable[[GasUnit, int], None]

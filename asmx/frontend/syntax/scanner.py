@@ -77,16 +77,16 @@ class Scanner(Lexer):
             at = self._scan_large(text, at, base)
         while at < size:
             at = self._statement(text, at, base)
-        self._fit_notes()
+        self.fit_notes()
 
     def repeat_rows(self, first: i64, end: i64, shift: i64) -> None:
         """In place of a scan, for a text that is the same as an earlier one, `shift` positions further on."""
         for row in range(first, end):
             self.row_line = append(self.row_line, self.row_line[row])
             self.row_position = append(self.row_position, i32(i64(self.row_position[row]) + shift))
-        self._fit_notes()
+        self.fit_notes()
 
-    def _fit_notes(self) -> None:
+    def fit_notes(self) -> None:
         if len(self.row_line) > _MANY_ROWS:
             for _ in range(len(self.shape_note), len(self.shapes.roles)):
                 self.shape_note = append(self.shape_note, 0)
@@ -220,12 +220,15 @@ class Scanner(Lexer):
                     break
                 leading = self._leads_on(token, count)
         if count > 0 and self._spans is None:
-            self.row_line = append(self.row_line, i32(len(self.line_shape)))
-            self.row_position = append(self.row_position, i32(base + start))
-            self.line_shape = append(self.line_shape, i32(self.shapes.intern(self._pending, count)))
-            self.line_values = append(self.line_values, i32(first_value))
-            self.line_note = append(self.line_note, 0)
+            self.add_row(self.shapes.intern(self._pending, count), first_value, base + start)
         return at
+
+    def add_row(self, shape: i64, first_value: i64, position: i64) -> None:
+        self.row_line = append(self.row_line, i32(len(self.line_shape)))
+        self.row_position = append(self.row_position, i32(position))
+        self.line_shape = append(self.line_shape, i32(shape))
+        self.line_values = append(self.line_values, i32(first_value))
+        self.line_note = append(self.line_note, 0)
 
     def _note_span(self, start: i64) -> None:
         assert self._spans is not None

@@ -9,6 +9,7 @@ import asmx
 from tests.fuzzing.expressions import random_expression
 from tests.fuzzing.text import mutated_text, samples
 from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
+from tests.support.unwind_tables import unwind_tables
 
 _PROJECT = Path(__file__).resolve().parents[2] / "gas/project"
 _COMPILATIONS = ["gcc -O2 -fPIC parts.c", "gcc -O1 -masm=intel main.c", "clang -O2 -fno-addrsig main.c"]
@@ -24,9 +25,12 @@ _WITH_A_STATE = r"\.(macro|rept|irp|if|intel|cfi|end)"
 _SHORT_NAME = r"(?<![\w.%\\'\"])[a-z](?!\w)"
 # GNU as 2.40 leaves such a symbol out if one of its terms is defined later.
 _SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+][^;\n]*[^\W\d])"
+_SIGNED_DISTANCE_OVER_A_FILL = r"(?is)\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]"
+_RESTORE = r"(?i)\.cfi_restore\b"
+_PC32, _PLT32 = 2, 4
+_MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
 _UNIQUE = "STB_LOOS"
-# These have many right forms. tests/elf compares what they mean.
-_DEBUGGING = (".eh_frame", ".debug_")
+_FREE_IN_FORM = (".eh_frame", ".debug_")
 _REGISTERS_NEED_PREFIX = r"(?i)\.intel_syntax(?![ \t]+noprefix)"
 
 
@@ -49,8 +53,17 @@ def _statements():
 def _mixed_statements(random):
     """They share few names, so that each name meets many directives."""
     chosen = [*random.choices(_statements(), k=random.randint(1, 6)), "a:", "b: nop"]
+    if random.random() < 0.5:
+        chosen += [_MANY_ROWS, *[each for each in chosen if ":" not in each] * 2]
     random.shuffle(chosen)
     return re.sub(_SHORT_NAME, lambda _: random.choice("aabbn"), "\n".join(chosen))
+
+
+def _mixed_rules(random):
+    (cases,) = samples("tests/gas/directive_cases.txt")
+    rules = re.findall(r"\.cfi_(?!startproc|endproc)[^;\n]*", cases.decode())
+    body = random.choices([*rules, *["nop", ".skip 300"] * 5], k=random.randint(1, 8))
+    return "\n".join([".cfi_startproc", *body, "ret", ".cfi_endproc"])
 
 
 def mutate(random, data):
@@ -58,43 +71,54 @@ def mutate(random, data):
     if kind < 0.2:
         expression = random_expression(random, random.choice([(), _NAMES]))
         return _AROUND.format(random.choice(_USES).format(expression)).encode()
+    if kind < 0.25:
+        return _mixed_rules(random).encode()
     if kind < 0.45:
         return _mixed_statements(random).encode()
     # A damaged file stays refused under most changes, so a sound one often takes its place.
     return mutated_text(random, random.choice(seeds()) if kind < 0.8 else data, seeds())
 
 
-def _comparable(data):
+def _symbols(found):
+    referred_to = {name for entries in found.relocations.values() for _, _, name, _ in entries}
+    for name, (place, value, size, kind, binding, visibility) in found.symbols.items():
+        is_defined = place != "SHN_UNDEF"
+        is_stand_in = name.startswith(".L") or name in found.signatures or name == place
+        if (is_defined or name in referred_to) and not (binding == "STB_LOCAL" and is_stand_in):
+            yield (
+                name,
+                (place, value, size * is_defined, kind, binding.replace(_UNIQUE, "STB_WEAK"), visibility),
+            )
+
+
+def _comparable(data, text):
     """Without the differences that docs/gas.md states."""
     found = contents(data)
-    referred_to = {name for entries in found.relocations.values() for _, _, name, _ in entries}
-    for name, (place, value, size, kind, binding, visibility) in list(found.symbols.items()):
-        is_unused = place == "SHN_UNDEF" and name not in referred_to
-        if is_unused or (binding == "STB_LOCAL" and (name.startswith(".L") or name in found.signatures)):
-            del found.symbols[name]
-        else:
-            size *= place != "SHN_UNDEF"
-            found.symbols[name] = (place, value, size, kind, binding.replace(_UNIQUE, "STB_WEAK"), visibility)
-    return {
-        (part, name): held
-        for part in ("sections", "relocations", "symbols")
-        for name, held in getattr(found, part).items()
-        if not name.removeprefix(".rela").startswith(_DEBUGGING)
-    }
+    parts = {("symbol", name): traits for name, traits in _symbols(found)}
+    for entries in found.relocations.values():
+        entries[:] = [
+            (at, _PC32 if type == _PLT32 and add != -4 else type, to, add) for at, type, to, add in entries
+        ]
+    for name, held in (found.sections | found.relocations).items():
+        if not name.removeprefix(".rela").startswith(_FREE_IN_FORM):
+            parts["section", name] = held
+    if ".eh_frame" in found.sections:
+        parts["unwind", "tables"] = unwind_tables(data, with_first_rules=not re.search(_RESTORE, text))
+    return parts
 
 
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
-        ours = _comparable(our_object(text))
+        ours = our_object(text)
     except asmx.AsmxError:
         return "refused"
-    if re.search(_REGISTERS_NEED_PREFIX, text):
+    if re.search(_REGISTERS_NEED_PREFIX, text) or re.search(_SIGNED_DISTANCE_OVER_A_FILL, text):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
-    theirs = _comparable(theirs)
-    lost = {("symbols", name) for name in re.findall(_SET_TO_A_SUM, text)} - theirs.keys()
+    ours, theirs = _comparable(ours, text), _comparable(theirs, text)
+    lost = {("symbol", name) for name in re.findall(_SET_TO_A_SUM, text)} - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
