@@ -63,6 +63,12 @@ LOOPS = [
     f"{_splat(0x40400000, 1)} {_splat(1 << 31, 2)} vxorps {MIDDLE}, %xmm2, %xmm0; mulps %xmm1, %xmm0;"
     f"movups %xmm0, {MIDDLE}",
 ]
+# gcc 12 crashed on half of a broadcast that is read after its loop.
+HALF_OF_A_BROADCAST = (
+    "vbroadcastsd %xmm14, %ymm13; movss %xmm6, %xmm13; vmovhlps %xmm6, %xmm6, %xmm14;"
+    f"vmovsd %xmm13, {MIDDLE + 32}; vpsrlw %xmm6, %ymm13, %ymm6; vmovlps {MIDDLE}, %xmm14, %xmm6;"
+    "pextrw $7, %xmm13, %esi; movupd %xmm6, %xmm13"
+)
 # Compilers are apt to take one zero for the other.
 ZEROS = [
     f"{_splat(zero, 0)} v{name}{shape} {operands}, %xmm2"
@@ -85,6 +91,7 @@ def judged(tmp_path_factory: pytest.TempPathFactory) -> tuple[list[Case], list[b
     cases = form_cases(SEED, one_of_each, STATES, every_shape=False) + sequence_cases(SEED, 60, STATES)
     cases += [written_case(text, STATES) for text in CORNERS]
     cases += [written_case(text, 200)._replace(rounds=3) for text in LOOPS]
+    cases.append(written_case(HALF_OF_A_BROADCAST, STATES)._replace(rounds=3, cuts=frozenset([5])))
     return cases, run_natively(cases, tmp_path_factory.mktemp("native"))
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Final
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import Value
 from asmx.ir.portable.ops import Op
-from asmx.ir.portable.types import Type, unpack
+from asmx.ir.portable.types import Type, unpack, vector
 
 if TYPE_CHECKING:
     from asmx.ir.portable.expressions import Expressions
@@ -38,11 +38,11 @@ def simplify_lanes(
     return None
 
 
-def _extract(b: "Expressions", vector: Value, lane: int) -> Value | None:
-    source = vector
+def _extract(b: "Expressions", whole: Value, lane: int) -> Value | None:
+    source = whole
     for _ in range(_MAX_STEPS):
         if source.op is ops.SPLAT or (source.op is ops.INSERT and source.number == lane):
-            return b.bitcast(source.args[-1], vector.type.lane)
+            return b.bitcast(source.args[-1], whole.type.lane)
         if source.op is ops.SHUFFLE:
             side, lane = divmod(source.numbers[lane], source.args[0].type.lanes)
             source = source.args[side]
@@ -50,11 +50,15 @@ def _extract(b: "Expressions", vector: Value, lane: int) -> Value | None:
             source.op is ops.BITCAST and source.args[0].type.lanes == source.type.lanes
         ):
             source = source.args[0]
-        elif source is vector:
+        elif source is whole:
             return None
         else:
-            return b.bitcast(b.extract(source, lane), vector.type.lane)
+            return b.bitcast(b.extract(source, lane), whole.type.lane)
     return None
+
+
+def _is_aligned_run(lanes: list[int]) -> bool:
+    return lanes[0] % len(lanes) == 0 and lanes == list(range(lanes[0], lanes[0] + len(lanes)))
 
 
 def _shuffle(b: "Expressions", left: Value, right: Value, lanes: list[int]) -> Value | None:
@@ -69,6 +73,11 @@ def _shuffle(b: "Expressions", left: Value, right: Value, lanes: list[int]) -> V
         return left
     if left.op is ops.SPLAT:
         return b.splat(left.args[0], len(lanes))
+    if left.op is ops.BITCAST and left.args[0].op is ops.SPLAT and _is_aligned_run(lanes):
+        # gcc 12 makes invalid code of this, and may crash.
+        element, type = left.args[0].args[0], vector(left.type.lane, len(lanes))
+        if type.bits >= element.type.bits:
+            return b.bitcast(b.splat(element, type.bits // element.type.bits), type)
     # Taking part of what was joined. Merging other shuffles could make one that no instruction does.
     if len(lanes) < count and left.op is ops.SHUFFLE and left.args[0].type.lanes < count:
         return b.shuffle(left.args[0], left.args[1], [left.numbers[lane] for lane in lanes])
