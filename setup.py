@@ -34,8 +34,15 @@ COMPILED = {
         "selection spellings table",
     },
     "portable": {
-        "asmx/ir/portable": "bits builder expressions graph model ops passes rewriting simplify "
-        "simplify_lanes types variables",
+        "asmx/ir/portable": "bits builder expressions graph model naming narrowing ops passes rewriting "
+        "simplify simplify_lanes types variables",
+    },
+    "lifter": {
+        "asmx/lift": "actions contents decoding effects flags flow liveness locations machine routines runs "
+        "state tracing translation",
+        "asmx/lift/meanings": "step",
+        "asmx/backends/c": "schedule variables",
+        "asmx/backends/codegen": "allocator assignment coalescing liveness machine",
     },
     "linker": {
         "asmx/vvm": "machine memory",
@@ -45,7 +52,7 @@ COMPILED = {
     },
 }
 # These have no loop that gains from more than the quickest optimisation.
-LUKEWARM = ("readers", "portable", "linker")
+LUKEWARM = ("readers", "portable", "lifter", "linker")
 
 
 def can_compile() -> bool:
