@@ -57,7 +57,7 @@ def assign(unit: GasUnit, row: int) -> None:
         return
     if is_new:
         unit.unshared.add(name)
-    define_constant(unit, name, value if number == value.number else Value(number))
+    define_constant(unit, name, value if int(number) == value.number else Value(number))
 
 
 def _name_register(unit: GasUnit, name: int, register: Register) -> None:

@@ -96,7 +96,9 @@ def section_named(
     if key not in unit.sections:
         usual_letters, usual_type = _usual(name)
         # Flags that go beyond the usual ones take their place.
-        if set(letters) <= set(usual_letters + "Rleo" + ("" if name in _USUAL else "MS")):
+        if set(letters) <= set(
+            usual_letters + "Rleo" + ("" if name in _USUAL or name in _USUAL_WITHOUT_SUFFIX else "MS")
+        ):
             letters += usual_letters
         section = Section(name, _flags(letters), _TYPES[type or usual_type], entry_size)
         section.entry_size = 8 if section.type in _POINTER_ARRAYS else entry_size

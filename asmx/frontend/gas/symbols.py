@@ -96,14 +96,20 @@ def _version(unit: GasUnit, row: int) -> None:
     found = re.fullmatch(_VERSIONED, unit.operands_text(row).decode(errors="replace"))
     if found is None:
         raise Problem("expected `.symver name, other@VERSION` or `other@@VERSION`")
-    twin = unit.symbols.add_named(found[2], kinds.UNTYPED, unit.scanner.position(row))
-    unit.versions.append((unit.symbol_of(unit.scope.name(found[1]), row), twin))
+    symbol = unit.symbol_of(unit.scope.name(found[1]), row)
+    if found[2] not in unit.versions:
+        unit.versions[found[2]] = (
+            symbol,
+            unit.symbols.add_named(found[2], kinds.UNTYPED, unit.scanner.position(row)),
+        )
+    elif unit.versions[found[2]][0] != symbol:
+        raise Problem(f"`{found[2]}` is a name of another symbol already", "", found[2])
 
 
 def join_versions(unit: GasUnit) -> None:
     """A versioned name is another name for a definition, and takes the place of a reference."""
     symbols = unit.symbols
-    for symbol, twin in unit.versions:
+    for symbol, twin in unit.versions.values():
         symbols.binding[twin] = symbols.binding[symbol]
         if symbol in symbols.visibility:
             symbols.visibility[twin] = symbols.visibility[symbol]

@@ -64,7 +64,7 @@ class GasUnit(Unit):
         self.previous_section = (-1, 0)  # with its subsection, as on the stack
         self.section_stack: list[tuple[int, int]] = []
         self.subsection_starts: list[tuple[int, int]] = []  # a subsection and a row, once one is not 0
-        self.versions: list[tuple[int, int]] = []  # a symbol, and its twin from `.symver`
+        self.versions: dict[str, tuple[int, int]] = {}  # from `.symver`: a symbol, and its twin of that name
         self._distances: Distances | None = None
 
     @property

@@ -25,13 +25,16 @@ _WITH_A_STATE = r"\.(macro|rept|irp|if|intel|cfi|end)"
 _SHORT_NAME = r"(?<![\w.%\\'\"])[a-z](?!\w)"
 # GNU as 2.40 leaves such a symbol out if one of its terms is defined later.
 _SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+][^;\n]*[^\W\d])"
-_SIGNED_DISTANCE_OVER_A_FILL = r"(?is)\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]"
+_OTHER_ON_PURPOSE = (
+    r"\.intel_syntax(?![ \t]+noprefix)",
+    r"\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]",  # a distance across a fill
+    r"\.(if|else|endif|endc)[\w.$]*\s*:",  # a label that GNU as does not skip
+)
 _RESTORE = r"(?i)\.cfi_restore\b"
 _PC32, _PLT32 = 2, 4
 _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
 _UNIQUE = "STB_LOOS"
 _FREE_IN_FORM = (".eh_frame", ".debug_")
-_REGISTERS_NEED_PREFIX = r"(?i)\.intel_syntax(?![ \t]+noprefix)"
 
 
 @cache
@@ -95,10 +98,11 @@ def _comparable(data, text):
     """Without the differences that docs/gas.md states."""
     found = contents(data)
     parts = {("symbol", name): traits for name, traits in _symbols(found)}
+    defined = {name for name, (place, *_) in found.symbols.items() if place != "SHN_UNDEF"}
     for entries in found.relocations.values():
-        entries[:] = [
-            (at, _PC32 if type == _PLT32 and add != -4 else type, to, add) for at, type, to, add in entries
-        ]
+        for at, (offset, type, name, addend) in enumerate(entries):
+            if type == _PLT32 and (addend != -4 or name in defined):
+                entries[at] = offset, _PC32, name, addend
     for name, held in (found.sections | found.relocations).items():
         if not name.removeprefix(".rela").startswith(_FREE_IN_FORM):
             parts["section", name] = held
@@ -113,7 +117,7 @@ def check(data):
         ours = our_object(text)
     except asmx.AsmxError:
         return "refused"
-    if re.search(_REGISTERS_NEED_PREFIX, text) or re.search(_SIGNED_DISTANCE_OVER_A_FILL, text):
+    if re.search("|".join(_OTHER_ON_PURPOSE), text, re.I | re.S):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
