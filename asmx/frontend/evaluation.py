@@ -16,8 +16,6 @@ from asmx.ir.types import SCALARS, Type
 
 MAX_JOINED_BYTES: Final = 1 << 20
 _WORD: Final = (1 << 64) - 1
-_WITH_ZERO: Final = {"*": 0, "&": 0, "!": -1}
-_WITH_ITSELF: Final = {"^": 0, "!": -1, "==": -1, "<=": -1, ">=": -1, "!=": 0, "<": 0, ">": 0}
 _COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 
 
@@ -223,26 +221,11 @@ def combine(unit: Unit, operator: str, left: Value, right: Value, row: i64) -> V
     # GNU as computes in 64 bits, and has -1 for true.
     left, right = _in_64_bits(left, operator), _in_64_bits(right, operator)
     operator = "!=" if operator == "<>" else operator
-    if unit.intel and (number_alone := _without_symbols(operator, left, right)) is not None:
-        return Value(number_alone)
     if operator == "!":
         return combine(unit, "|", left, _prefixed(unit, "~", right, row), row)
     value = _arithmetic(unit, operator, left, right, row)
     value.number = wrapped(value.number)
     return _prefixed(unit, "-", value, row) if operator in _COMPARISONS else value
-
-
-def _without_symbols(operator: str, left: Value, right: Value) -> int | None:
-    """In Intel syntax GNU as sees that `0 * later` is a number, and so picks a shorter encoding."""
-    if operator == "+" or operator == "-" or (left.is_integer() and right.is_integer()):
-        return None
-    if left.is_integer() and left.number == 0:
-        if operator == "!":
-            raise Problem("in Intel syntax GNU as gets `0 ! name` wrong", "write `~name`", "!")
-        return 0 if operator in ("*", "&", "<<", ">>") else None
-    if right.is_integer() and right.number == 0:
-        return _WITH_ZERO.get(operator)
-    return _WITH_ITSELF.get(operator) if left.symbol == right.symbol and left.number == right.number else None
 
 
 def _in_64_bits(value: Value, operator: str) -> Value:

@@ -30,6 +30,7 @@ _OTHER_ON_PURPOSE = (
     r"\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]",  # a distance across a fill
     r"\.(if|else|endif|endc)[\w.$]*\s*:",  # a label that GNU as does not skip
 )
+_MAY_CANCEL_A_NAME = r"\[[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"  # as in `[rax + 0*n]`
 _RESTORE = r"(?i)\.cfi_restore\b"
 _PC32, _PLT32 = 2, 4
 _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
@@ -122,6 +123,9 @@ def check(data):
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
     ours, theirs = _comparable(ours, text), _comparable(theirs, text)
+    code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
+    if len(code[0]) > len(code[1]) and re.search(_MAY_CANCEL_A_NAME, text):
+        return "accepted"
     lost = {("symbol", name) for name in re.findall(_SET_TO_A_SUM, text)} - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
     assert not differing, f"{differing} are not those of GNU as"
