@@ -1,8 +1,10 @@
 """Takes a source to one of the things that can be made of it. Nothing is run."""
 
 import zlib
+from unittest import mock
 
 import asmx
+from asmx.frontend import macros
 
 _PRODUCTS = [
     *[("exe", {"debug": True}), ("listing", {})] * 4,
@@ -13,6 +15,13 @@ _PRODUCTS = [
     ("llvm", {}),
     ("obj", {"march": "aarch64"}),
 ]
+
+
+def small_limits():
+    """What the real ones allow may be too large to build in a fuzzer's time, while it traces each branch."""
+    return mock.patch.multiple(
+        macros, MAX_USES=2000, MAX_MADE_STATEMENTS=5000, MAX_MADE_BYTES=1 << 17, MAX_DEPTH=50
+    )
 
 
 def build_a_product(data, name, **settings):

@@ -4,11 +4,9 @@ import re
 import warnings
 from functools import cache
 from pathlib import Path
-from unittest import mock
 
 import asmx
-from asmx.frontend import macros
-from tests.fuzzing.building import build_a_product
+from tests.fuzzing.building import build_a_product, small_limits
 from tests.fuzzing.text import mutated_text, samples
 
 _NAME = str(Path(__file__).resolve().parents[3] / "golden/damaged.asmx")
@@ -23,8 +21,6 @@ _WRAPPERS = [
     b"@label own { %s }\n@goto own",
     b"@section data { %s }",
 ]
-# A sound program may be too large to build in a fuzzer's time.
-_SMALL_LIMITS = {"MAX_USES": 2000, "MAX_MADE_STATEMENTS": 5000, "MAX_MADE_BYTES": 1 << 17}
 _MOST_OBJECT_BYTES = 1 << 15
 
 
@@ -57,7 +53,7 @@ def mutate(random, data):
 
 
 def check(data):
-    with mock.patch.multiple(macros, **_SMALL_LIMITS), warnings.catch_warnings(action="ignore"):
+    with small_limits(), warnings.catch_warnings(action="ignore"):
         try:
             size = len(asmx.compile(data, "obj", name=_NAME))
         except asmx.AsmxError as error:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import asmx
+from tests.fuzzing.building import small_limits
 from tests.fuzzing.expressions import random_expression
 from tests.fuzzing.text import mutated_text, samples
 from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
@@ -34,6 +35,7 @@ _MAY_CANCEL_A_NAME = r"\[[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"  # as in `[r
 _RESTORE = r"(?i)\.cfi_restore\b"
 _PC32, _PLT32 = 2, 4
 _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
+_MOST_OBJECT_BYTES = 1 << 22
 _UNIQUE = "STB_LOOS"
 _FREE_IN_FORM = (".eh_frame", ".debug_")
 
@@ -115,9 +117,13 @@ def _comparable(data, text):
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
-        ours = our_object(text)
-    except asmx.AsmxError:
+        with small_limits():
+            ours = our_object(text)
+    except asmx.AsmxError as error:
+        assert error.diagnostics[0].location is not None, f"no place: {error}"
         return "refused"
+    if len(ours) > _MOST_OBJECT_BYTES:
+        return "large"
     if re.search("|".join(_OTHER_ON_PURPOSE), text, re.I | re.S):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
