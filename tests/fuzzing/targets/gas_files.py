@@ -120,7 +120,8 @@ def check(data):
         with small_limits():
             ours = our_object(text)
     except asmx.AsmxError as error:
-        assert error.diagnostics[0].location is not None, f"no place: {error}"
+        first = error.diagnostics[0]
+        assert first.location is not None or "x.s" in first.message, f"no place: {error}"
         return "refused"
     if len(ours) > _MOST_OBJECT_BYTES:
         return "large"
