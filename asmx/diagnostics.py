@@ -170,11 +170,11 @@ def lookalike(text: str) -> str:
 
 
 def _pasted_character(location: Location | None) -> str:
-    """Such a character under the caret and outside a string is the cause, whatever the stage made of it."""
+    """Such a character at the caret or just before it, and outside a string, is the real cause."""
     if location is None or location.text.isascii():
         return ""
-    start = location.column - 1
-    pieces = location.text[start : start + location.width].split('"')
+    start = max(0, location.column - 2)
+    pieces = location.text[start : location.column - 1 + location.width].split('"')
     return lookalike("".join(pieces[location.text.count('"', 0, start) % 2 :: 2]))
 
 

@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i32, i64
 
+from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
 from asmx.frontend.evaluation import field_number
 from asmx.frontend.operands import load_import, resolve_instruction, value_of
@@ -13,6 +14,7 @@ from asmx.frontend.syntax.nodes import Expression, Operation, Place, Plan
 from asmx.frontend.unit import Unit
 from asmx.ir.program import INSTRUCTION, Template
 from asmx.isa.instruction import Field, Instruction
+from asmx.isa.spellings import is_mnemonic
 
 _UNSHARED: Final = -1
 _FULL_KEY: Final = 1 << 54
@@ -45,7 +47,7 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
                 value = value_of(unit, operand, row)
                 program.add_field(value.symbol, field_number(value))
     else:
-        instruction = resolve_instruction(unit, operation, row)
+        instruction = _resolved(unit, operation, row)
         if key & ~15 == sorts.IMPORTED and unit.options.shared and load_import(unit, instruction, position):
             return
         if key == _UNSHARED or _reads_table(unit, instruction):
@@ -70,6 +72,18 @@ def _recipe(operation: Operation) -> i64:
         if isinstance(operand, Place):
             recipe = with_field(recipe, operand.value)
     return recipe
+
+
+def _resolved(unit: Unit, operation: Operation, row: i64) -> Instruction:
+    try:
+        return resolve_instruction(unit, operation, row)
+    except Problem:
+        if is_mnemonic(operation.mnemonic, operation.intel):
+            raise
+    from asmx.isa.mismatch import unknown_mnemonic
+
+    # The operands of `@print "hi"` are not what is wrong with it.
+    raise unknown_mnemonic(Instruction(operation.mnemonic, [], operation.prefixes, operation.intel))
 
 
 def _reads_table(unit: Unit, instruction: Instruction) -> bool:

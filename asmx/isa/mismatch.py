@@ -20,6 +20,7 @@ _REMOVED: Final = {
     "aaa", "aad", "aam", "aas", "arpl", "bound", "daa", "das", "into", "jcxz", "lds", "les", "popa", "popad",
     "popal", "popfd", "popfl", "pusha", "pushad", "pushal", "pushfd", "pushfl", "salc",
 }  # fmt: skip
+_DATA_WORDS: Final = ("db", "dw", "dd", "dq", "byte", "long", "quad")
 _STACK_32: Final = {"pushl", "popl", "calll", "retl", "leavel", "jmpl"}
 _ZERO_EXTENSION: Final = "a plain `mov` to a 32-bit register clears the upper half"
 _known_names: Final = cache(all_mnemonics)
@@ -29,7 +30,7 @@ _SUFFIX_BITS: Final = {"b": 8, "w": 16, "l": 32, "q": 64}
 def explain(instruction: Instruction) -> Problem:
     rules = rules_of(instruction.mnemonic, instruction.intel)
     if not rules:
-        return _unknown_mnemonic(instruction)
+        return unknown_mnemonic(instruction)
     readings = _readings(instruction)
     if readings:
         for fault in (_wrong_register, _unknown_size, _out_of_range):
@@ -57,11 +58,14 @@ def _either(choices: list[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def _unknown_mnemonic(instruction: Instruction) -> Problem:
+def unknown_mnemonic(instruction: Instruction) -> Problem:
     name, intel = instruction.mnemonic, instruction.intel
     if name in _REMOVED or name in _STACK_32:
         hint = f"use `{name[:-1]}` with 64-bit operands" if name in _STACK_32 else ""
         return Problem(f"`{name}` does not exist in 64-bit mode", hint, name)
+    if name.lstrip(".") in _DATA_WORDS:
+        hint = "AsmX has data only in a `@section`; a .s file has `.byte` and `.long`, also among the code"
+        return Problem(f"unknown instruction `{name}`", hint, name)
     if name == "movzlq":
         return Problem(f"unknown instruction `{name}`", _ZERO_EXTENSION, name)
     if name in PREFIX_WORDS:
@@ -200,7 +204,7 @@ def _simplifications(instruction: Instruction) -> Iterator[tuple[Instruction, Pr
             message = f"`{word}` needs an AVX-512 form, and this `{name}` has none"
             yield instruction.with_operands(low), Problem(message, "use registers 0 to 15", word)
     if name in ("mov", "movzx"):
-        for other in ("movd", "movq", "movaps") if name == "mov" else ("movsxd",):
+        for other in ("movaps", "movq", "movd") if name == "mov" else ("movsxd",):
             hint = f"use `{other}`" if name == "mov" else _ZERO_EXTENSION
             if all(isinstance(each, Register) for each in instruction.operands):
                 yield _copy(instruction, mnemonic=other), Problem(_no_form(instruction), hint, name)
@@ -276,6 +280,8 @@ def _wrong_operands(instruction: Instruction, rules: list[Rule]) -> Problem:
     message = _no_form(instruction)
     if sum(isinstance(operand, Memory) for operand in operands) > 1:
         message = f"`{name}` cannot have two operands in memory"
+        if not intel and not any(isinstance(each, Memory) and (each.base or each.index) for each in operands):
+            hint = "this is AT&T syntax, where a register has `%` and a number has `$`: `mov $1, %eax`"
     elif len(operands) > 1 and isinstance(operands[0 if intel else -1], Immediate):
         order = "Intel syntax puts it first" if intel else "AT&T syntax puts it last"
         message = f"the destination of `{name}` cannot be an immediate: {order}"
