@@ -106,17 +106,21 @@ def _input_path(name: str) -> str:
 def _build(given: Namespace, files: list[driver.File], options: Options, progress: Progress) -> None:
     paths = [file.name for file in files]
     output = given.output or _default_output(options.emit, paths[0])
-    linked = [f"{folder}/lib{name}.so" for folder in given.library_directories for name in given.libraries]
-    refuse_overwriting(output, [*paths, *linked])
+    refuse_overwriting(output, [*paths, *_library_paths(options)])
     _check_name(given, output, progress)
     with _interruptible(options):
         result = driver.build(files, options)
     progress.end()
     inputs = list(dict.fromkeys([*paths, *options.dependencies, *given.argument_files]))
-    write_output(output, result, inputs, options.emit in ("exe", "shared"))
+    write_output(output, result, inputs + _library_paths(options), options.emit in ("exe", "shared"))
     if given.rule:
         target = os.path.basename(paths[0]) if output == "-" else output
         write_output(os.path.splitext(target)[0] + ".d", make_rule(target, inputs), [*inputs, target])
+
+
+def _library_paths(options: Options) -> list[str]:
+    names = [*options.libraries, *options.included_libraries]
+    return [f"{folder}/lib{name}.so" for folder in options.library_directories for name in names]
 
 
 def _default_output(emit: str, source: str) -> str:

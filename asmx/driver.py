@@ -235,6 +235,7 @@ def _load(files: Sequence[File], options: Options) -> Program:
     options.on_stage("read")
     program = load(files, options)
     options.dependencies += program.dependencies
+    options.included_libraries += program.libraries
     for warning in program.warnings:
         options.on_warning(warning)
     return program

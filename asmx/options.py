@@ -46,6 +46,7 @@ class Options(SourceOptions):
         self.on_stage = on_stage
         self.on_warning = on_warning
         self.dependencies: list[str] = []  # every file that the build has read
+        self.included_libraries: list[str] = []  # those that its sources have named
 
 
 def _check(name: str, value: str, choices: Sequence[str]) -> None:

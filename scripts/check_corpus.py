@@ -8,7 +8,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from asmx.backends.x86_64.assembler import assemble
-from asmx.frontend.load import load_file
+from tests.support.loading import load_file
 from tests.support.object_comparison import gas_object, section_bytes
 
 

@@ -3,20 +3,11 @@
 from collections.abc import Sequence
 
 from asmx.diagnostics import problems_as_errors
-from asmx.frontend.files import LargeFile, read_file, source_text
+from asmx.frontend.files import LargeFile, source_text
 from asmx.frontend.options import SourceOptions
 from asmx.ir.names import Names
 from asmx.ir.program import Program
 from asmx.ir.sources import Sources
-
-
-def load_file(path: str, options: SourceOptions | None = None) -> Program:
-    with problems_as_errors():
-        return load([(path, read_file(path))], options)
-
-
-def load_text(text: str, name: str = "<source>.asmx", options: SourceOptions | None = None) -> Program:
-    return load([(name, text.encode(errors="surrogateescape"))], options)
 
 
 def load(files: Sequence[tuple[str, bytes | LargeFile]], options: SourceOptions | None = None) -> Program:

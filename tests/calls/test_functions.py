@@ -8,8 +8,8 @@ import zlib
 import pytest
 
 import asmx
-from asmx.frontend.load import load_text
 from tests.support.linking import run, tool
+from tests.support.loading import load_text
 
 DATA = '@include libc\n@section data { s: str("abc") }\n'
 WARNINGS = {

@@ -88,6 +88,11 @@ def test_an_error_is_located_and_keeps_the_old_output(tmp_path):
         ("ln -s status.asmx link; asmx status -o link", "is also an input"),
         ("ln status.asmx link; asmx status -o link", "is also an input"),
         ("touch libg.so; asmx status -L . -l g --emit shared -o libg.so", "is also an input"),
+        (
+            "echo '@fn pub g {}' >g; asmx g --emit shared -o libg.so\n"
+            "echo '@include libg' >h; asmx h -L . --emit shared -o libg.so",
+            "is also an input",
+        ),
         ("echo status -D STATUS >words; asmx @words -o words", "is also an input"),
         ("asmx -D STATUS -o wrong.asmx status.asmx", "would replace `wrong.asmx`"),
         ("asmx status one two", "arguments go after `--`"),

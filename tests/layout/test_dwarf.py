@@ -6,7 +6,7 @@ import pytest
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
-from asmx.frontend.load import load_file
+from tests.support.loading import load_file
 from tests.support.object_comparison import assert_same_as_gas, gas_object, line_entries, our_object
 
 C_PROGRAM = """\

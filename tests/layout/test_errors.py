@@ -4,7 +4,7 @@ import pytest
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.diagnostics import AsmxError
-from asmx.frontend.load import load_text
+from tests.support.loading import load_text
 
 FAULTS = [
     ("1: .skip 127\nloop 1b", 2, "-129 bytes away"),

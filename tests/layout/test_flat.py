@@ -6,7 +6,7 @@ import pytest
 
 from asmx.backends.x86_64.flat import flat_bytes
 from asmx.diagnostics import AsmxError
-from asmx.frontend.load import load_text
+from tests.support.loading import load_text
 from tests.support.object_comparison import gas_object
 
 

@@ -5,7 +5,7 @@ import re
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.backends.x86_64.listing import render
-from asmx.frontend.load import load_text
+from tests.support.loading import load_text
 from tests.support.object_comparison import assert_same_as_gas, gas_object, section_bytes
 
 MIXED = """\

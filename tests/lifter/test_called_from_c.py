@@ -8,9 +8,9 @@ from asmx.backends import c
 from asmx.backends.llvm.native import compile_object
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
-from asmx.frontend.load import load_text
 from tests.support.lifted_runs import compiled, lifted, outcome
 from tests.support.linking import tool
+from tests.support.loading import load_text
 from tests.support.own_backend import RUNNERS, own_object
 
 LIBRARY = Path(__file__).parent / "library"

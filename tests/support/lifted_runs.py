@@ -3,10 +3,10 @@
 import subprocess
 
 from asmx.backends.x86_64.assembler import assemble
-from asmx.frontend.load import load_text
 from asmx.ir.portable.verifier import verify
 from asmx.lift import lift
 from tests.support import hosted_runs, linking
+from tests.support.loading import load_text
 
 WAYS = ["native", *hosted_runs.WAYS]
 

@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from asmx.backends.x86_64.assembler import assemble
 from asmx.elf.writer import write_object
-from asmx.frontend.load import load_text
+from tests.support.loading import load_text
 
 _TABLES = ("SHT_NULL", "SHT_RELA", "SHT_SYMTAB", "SHT_STRTAB")
 _FREE_IN_FORM = (".debug_line", ".debug_line_str", ".note.GNU-stack", ".comment")

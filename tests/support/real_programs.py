@@ -4,9 +4,9 @@ import subprocess
 from pathlib import Path
 
 from asmx.backends.x86_64.assembler import assemble
-from asmx.frontend.load import load_text
 from tests.support import linking
 from tests.support.lifted_runs import command_for, compiled, outcome
+from tests.support.loading import load_text
 
 BUILDS = {
     "gcc-O0": ["gcc", "-O0"],

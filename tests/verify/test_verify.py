@@ -25,7 +25,7 @@ assembler.assemble = wrong
 WRONG_MEANING = """
 from asmx import lift
 from asmx.backends.x86_64.assembler import assemble
-from asmx.frontend.load import load_text
+from tests.support.loading import load_text
 right = lift.lift
 def wrong(*arguments):
     program = load_text(open("p.asmx").read().replace("xor", "or"))

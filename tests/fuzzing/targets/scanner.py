@@ -11,6 +11,7 @@ from asmx.ir.names import Names
 from asmx.ir.sources import Sources
 from tests.fuzzing.targets import asmx_files, gas_files
 
+_NARROW_LINE = b"    \n"  # a file's first bytes tell its encoding, so the case must not supply them
 _WIDE_LINE = b" " * LARGE + b"\n"
 _END = b"\n" * 40  # the last few bytes of a large file are scanned the long way
 # Statements that make no bytes, enough of them for the tables of shapes; and for that of rows.
@@ -69,9 +70,10 @@ def _built(before, data, extension):
 
 def check(data):
     for language in (tokens.ASMX, tokens.GAS, tokens.SNIPPET):
-        assert list(_rows(b"\n", data, language)) == list(_rows(_WIDE_LINE, data, language)), "other rows"
+        in_small, in_large = [list(_rows(before, data, language)) for before in (_NARROW_LINE, _WIDE_LINE)]
+        assert in_small == in_large, "other rows"
     extension = ".asmx" if _is_asmx(data) else ".s"
     idle = _IDLE_ROWS if extension == ".s" and zlib.crc32(data) % 4 == 0 else _IDLE[extension]
-    small = _built(b"\n", data, extension)
+    small = _built(_NARROW_LINE, data, extension)
     assert small == _built(_WIDE_LINE + idle, data, extension), "another result"
     return "the same bytes" if isinstance(small, bytes) else "refused"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from asmx.backends.x86_64.encoder import encode
 from asmx.diagnostics import Problem
-from asmx.frontend.load import load_text
 from asmx.ir.program import INSTRUCTION
 from asmx.isa import forms, registers
 from asmx.isa.forms import Form, Slot
@@ -18,6 +17,7 @@ from asmx.isa.table import all_forms
 from asmx.lift.locations import RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP
 from asmx.lift.meanings import meaning_of
 from tests.support.holes import filled
+from tests.support.loading import load_text
 from tests.support.processor import states
 from tests.support.processor.states import BASE, MIDDLE, VECTORS, get, put
 
