@@ -10,7 +10,7 @@ from tests.fuzzing.building import small_limits
 from tests.fuzzing.expressions import random_expression
 from tests.fuzzing.text import mutated_text, samples
 from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
-from tests.support.unwind_tables import unwind_tables
+from tests.support.unwind_tables import registers_with_first_rules, unwind_tables
 
 _PROJECT = Path(__file__).resolve().parents[2] / "gas/project"
 _COMPILATIONS = ["gcc -O2 -fPIC parts.c", "gcc -O1 -masm=intel main.c", "clang -O2 -fno-addrsig main.c"]
@@ -25,7 +25,7 @@ _NAMES = ("a", "b", "c", "n", "later", "outside", ".", "(b - a)", "(c - a)")
 _WITH_A_STATE = r"\.(macro|rept|irp|if|intel|cfi|end)"
 _SHORT_NAME = r"(?<![\w.%\\'\"])[a-z](?!\w)"
 # GNU as 2.40 leaves such a symbol out if one of its terms is defined later.
-_SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+][^;\n]*[^\W\d])"
+_SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+])"
 _OTHER_ON_PURPOSE = (
     r"\.intel_syntax(?![ \t]+noprefix)",
     r"\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]",  # a distance across a fill
@@ -36,6 +36,8 @@ _RESTORE = r"(?i)\.cfi_restore\b"
 _PC32, _PLT32 = 2, 4
 _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
 _MOST_OBJECT_BYTES = 1 << 22
+_TEMPORARY = r"\.[L.]|L0\x01|\d+f|$"
+_MADE_UP_NAME = r"^(L0\x01|\.L\d+\x02\d+|\d+f)$"  # of `.` or `1:`
 _UNIQUE = "STB_LOOS"
 _FREE_IN_FORM = (".eh_frame", ".debug_")
 
@@ -89,7 +91,7 @@ def _symbols(found):
     referred_to = {name for entries in found.relocations.values() for _, _, name, _ in entries}
     for name, (place, value, size, kind, binding, visibility) in found.symbols.items():
         is_defined = place != "SHN_UNDEF"
-        is_stand_in = name.startswith(".L") or name in found.signatures or name == place
+        is_stand_in = re.match(_TEMPORARY, name) or name in found.signatures or name == place
         if (is_defined or name in referred_to) and not (binding == "STB_LOCAL" and is_stand_in):
             yield (
                 name,
@@ -97,20 +99,20 @@ def _symbols(found):
             )
 
 
-def _comparable(data, text):
+def _comparable(data, restored):
     """Without the differences that docs/gas.md states."""
     found = contents(data)
     parts = {("symbol", name): traits for name, traits in _symbols(found)}
     defined = {name for name, (place, *_) in found.symbols.items() if place != "SHN_UNDEF"}
     for entries in found.relocations.values():
         for at, (offset, type, name, addend) in enumerate(entries):
-            if type == _PLT32 and (addend != -4 or name in defined):
-                entries[at] = offset, _PC32, name, addend
+            is_direct = type == _PLT32 and (addend != -4 or name in defined)
+            entries[at] = offset, _PC32 if is_direct else type, re.sub(_MADE_UP_NAME, "", name), addend
     for name, held in (found.sections | found.relocations).items():
         if not name.removeprefix(".rela").startswith(_FREE_IN_FORM):
             parts["section", name] = held
     if ".eh_frame" in found.sections:
-        parts["unwind", "tables"] = unwind_tables(data, with_first_rules=not re.search(_RESTORE, text))
+        parts["unwind", "tables"] = unwind_tables(data, restored)
     return parts
 
 
@@ -129,7 +131,8 @@ def check(data):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
-    ours, theirs = _comparable(ours, text), _comparable(theirs, text)
+    restored = registers_with_first_rules(theirs) if re.search(_RESTORE, text) else set()
+    ours, theirs = _comparable(ours, restored), _comparable(theirs, restored)
     code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
     if len(code[0]) > len(code[1]) and re.search(_MAY_CANCEL_A_NAME, text):
         return "accepted"
