@@ -72,6 +72,11 @@ def test_no_source_file_is_long():
     assert [path.name for path in SOURCES if path.read_bytes().count(b"\n") > MOST_LINES] == []
 
 
+def test_no_compiled_class_lacks_the_collectors_header():
+    """mypyc frees a deeply nested object through that header, and so would overwrite the memory before it."""
+    assert [path.name for path in SOURCES if b"acyclic=True" in path.read_bytes()] == []
+
+
 def events_of(*arguments):
     """The packages that the command imports, and Python's audit events."""
     command = [sys.executable, "-c", WATCHED_COMMAND, *arguments]

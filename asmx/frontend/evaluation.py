@@ -20,7 +20,7 @@ _COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 
 
 @final
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class Value:
     """An integer, a float (`real`), a string (`text`), or the address of `symbol` plus an integer.
 

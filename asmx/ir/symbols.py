@@ -3,7 +3,7 @@
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i32, i64, mypyc_attr, u8
+from mypy_extensions import i32, i64, u8
 
 from asmx.ir.arithmetic import apply, apply_in_64_bits
 from asmx.ir.names import Names
@@ -24,7 +24,6 @@ WEAK: Final = 2
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Term:
     """A value that waits for the layout: `symbol` + `addend`, or `left operator right`.
 

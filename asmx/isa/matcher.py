@@ -21,7 +21,7 @@ _MEMORY_SIZES: Final = b"\x01\x02\x04\x06\x08\x0a\x0e\x10\x1c\x20\x30\x40\x5e\x6
 _BROADCASTS: Final = b"\x02\x04\x08\x10\x20"
 
 
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class Match:
     """An instruction's form, with one operand for each of its slots: in Intel's order, none left out.
 

@@ -32,7 +32,7 @@ _NO_BASE: Final = 5  # as ModRM.rm with no displacement: %rip; as a base in SIB:
 
 
 @final
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class _Placed:
     """The operands of an instruction, by where they go."""
 

@@ -30,7 +30,7 @@ class Hole:
         self.got_relocation: i64 = GOTPCREL
 
 
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class Encoding:
     """`holes` are in the order of their offsets. A field that its class implies has none: `0(%rax)`.
 

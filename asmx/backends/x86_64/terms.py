@@ -20,7 +20,7 @@ _HINT: Final = "the difference of two labels in one section is a number"
 
 
 @final
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class Value:
     """`plus` - `minus` + `number`. Either symbol may be 0."""
 
