@@ -60,6 +60,7 @@ REFUSED = {
     "r = %rax; mov r r": "found `r`",
     ".symver a, f@V; .symver b, f@V": "another symbol already",
     ".quad !0x10000000000000000": "at most 64 bits",
+    '.section .a, "aG", @progbits, (g), comdat': "part of a name",
     ".octa -0": "sign is unsure",
     ".octa -1 + 2": "sign is unsure",
     ".long 1 !! 2": "as `^`",

@@ -41,7 +41,8 @@ def _common(unit: GasUnit, row: int) -> None:
         _add_large(unit, name, size, alignment, row)
     elif is_repeated or unit.define(name, row):
         symbols.commons[symbol] = (size, alignment)
-        unit.set_kind(symbol, kinds.VARIABLE)
+        if not is_local or symbols.kind[symbol] <= kinds.UNTYPED:
+            unit.set_kind(symbol, kinds.VARIABLE)
         if is_local:
             unit.reserved.add(symbol)
         else:

@@ -70,6 +70,7 @@ def read_source(unit: GasUnit, source: Source) -> None:
         sections.order_subsections(unit)
     sections.pad_mergeable(unit)
     commons.export_reserved(unit)
+    symbols.follow_weak_references(unit)
     symbols.join_versions(unit)
 
 

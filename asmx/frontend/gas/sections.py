@@ -100,7 +100,7 @@ def section_named(
             usual_letters + "Rleo" + ("" if name in _USUAL or name in _USUAL_WITHOUT_SUFFIX else "MS")
         ):
             letters += usual_letters
-        section = Section(name, _flags(letters), _TYPES[type or usual_type], entry_size)
+        section = Section(name, _flags(letters + "G" * (group != 0)), _TYPES[type or usual_type], entry_size)
         section.entry_size = 8 if section.type in _POINTER_ARRAYS else entry_size
         section.group = group
         section.described = described
@@ -182,8 +182,10 @@ def _section(unit: GasUnit, row: int) -> None:
     described = unit.symbol_of(name_in(unit, _next(rest, "its symbol"), row), row) if "o" in letters else 0
     group = unit.symbol_of(name_in(unit, _next(rest, "its group"), row), row) if "G" in letters else 0
     unique = _unique_number(unit, rest, group != 0, row)
-    if "?" in written and not group and (group := unit.program.sections[unit.section].group):
-        letters += "G"
+    if (group or described) and any(token == OPEN for token in unit.scanner.shape(row).tokens):
+        raise Problem("GNU as takes parentheses here for part of a name", "leave them out")
+    if "?" in written and not group:
+        group = unit.program.sections[unit.section].group
     number = section_named(unit, name, letters, type, entry_size, group, unique, described)
     section = unit.program.sections[number]
     is_resized = "M" in letters and entry_size != section.entry_size

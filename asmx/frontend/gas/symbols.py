@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from mypy_extensions import u8
+from mypy_extensions import i32, u8
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
@@ -90,6 +90,15 @@ def _weak_reference(unit: GasUnit, row: int) -> None:
     if own := unit.define(name_in(unit, alias, row), row):
         unit.symbols.terms[own] = Term(symbol)
         unit.symbols.kind[own] = TEMPORARY
+        unit.weak_references[own] = symbol
+
+
+def follow_weak_references(unit: GasUnit) -> None:
+    """Unlike another name for its place, such a name leads to whichever definition the linker picks."""
+    fields = unit.program.field_symbol
+    for at in range(len(fields) if unit.weak_references else 0):
+        symbol = int(fields[at])
+        fields[at] = i32(unit.weak_references.get(symbol, symbol))
 
 
 def _version(unit: GasUnit, row: int) -> None:

@@ -50,6 +50,7 @@ class GasUnit(Unit):
         self.alternate_macros = False
         self.local_names = 0  # made for `LOCAL`
         self.register_names: dict[int, Register] = {}
+        self.weak_references: dict[int, int] = {}  # the symbols of each `.weakref`
         self.weak_targets: dict[int, int] = {}  # the symbol of each name that only `.weakref` has used
         self.reserved: set[int] = set()  # the common symbols that this file makes room for
         self.assigned: dict[int, int] = {}  # the symbol of each name that `.set` has defined

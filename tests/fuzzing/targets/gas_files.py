@@ -38,6 +38,7 @@ _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share
 _MOST_OBJECT_BYTES = 1 << 22
 _TEMPORARY = r"\.[L.]|L0\x01|\d+f|$"
 _MADE_UP_NAME = r"^(L0\x01|\.L\d+\x02\d+|\d+f)$"  # of `.` or `1:`
+_SECTION_NAME = r"(?i)section[ \t]+\"?([\w.$]+)"  # GNU as may take a symbol of that name for the section
 _UNIQUE = "STB_LOOS"
 _FREE_IN_FORM = (".eh_frame", ".debug_")
 
@@ -136,7 +137,9 @@ def check(data):
     code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
     if len(code[0]) > len(code[1]) and re.search(_MAY_CANCEL_A_NAME, text):
         return "accepted"
-    lost = {("symbol", name) for name in re.findall(_SET_TO_A_SUM, text)} - theirs.keys()
+    lost = {
+        ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
+    } - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
