@@ -95,6 +95,9 @@ def _weak_reference(unit: GasUnit, row: int) -> None:
 
 def follow_weak_references(unit: GasUnit) -> None:
     """Unlike another name for its place, such a name leads to whichever definition the linker picks."""
+    for own in unit.weak_references:
+        unit.symbols.binding[own] = LOCAL
+        unit.symbols.kind[own] = TEMPORARY
     fields = unit.program.field_symbol
     for at in range(len(fields) if unit.weak_references else 0):
         symbol = int(fields[at])

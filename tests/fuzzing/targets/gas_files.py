@@ -39,6 +39,7 @@ _MOST_OBJECT_BYTES = 1 << 22
 _TEMPORARY = r"\.[L.]|L0\x01|\d+f|$"
 _MADE_UP_NAME = r"^(L0\x01|\.L\d+\x02\d+|\d+f)$"  # of `.` or `1:`
 _SECTION_NAME = r"(?i)section[ \t]+\"?([\w.$]+)"  # GNU as may take a symbol of that name for the section
+_VERSIONED_NAME = r"(?i)\.symver[ \t]+([\w.$]+)"
 _UNIQUE = "STB_LOOS"
 _FREE_IN_FORM = (".eh_frame", ".debug_")
 
@@ -129,6 +130,8 @@ def check(data):
     if len(ours) > _MOST_OBJECT_BYTES:
         return "large"
     if re.search("|".join(_OTHER_ON_PURPOSE), text, re.I | re.S):
+        return "accepted"
+    if set(re.findall(_VERSIONED_NAME, text)) & set(re.findall(_SECTION_NAME, text)):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
