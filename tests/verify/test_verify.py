@@ -25,10 +25,10 @@ assembler.assemble = wrong
 WRONG_MEANING = """
 from asmx import lift
 from asmx.backends.x86_64.assembler import assemble
-from tests.support.loading import load_text
+from asmx.frontend.load import load
 right = lift.lift
 def wrong(*arguments):
-    program = load_text(open("p.asmx").read().replace("xor", "or"))
+    program = load([("p.asmx", open("p.asmx", "rb").read().replace(b"xor", b"or"))])
     return right(program, assemble(program))
 lift.lift = wrong
 """
