@@ -76,7 +76,7 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     form = place.form
     if value.name == 0 or unit.gas:
         is_number = value.name == 0 and unit.intel and form == BARE
-        if is_number and value.symbol != 0 and unit.gas and _holds_address(unit, place.value, row, False):
+        if is_number and value.symbol != 0 and unit.gas and _may_be_memory(unit, place, value, row):
             hint = "write `offset ...` or `[...]`, or define its constants before it"
             raise Problem("this could be a value, or the memory at that address", hint)
         if form == DOLLAR or form == OFFSET or is_number:
@@ -115,6 +115,11 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
             text,
         )
     return _memory(unit, place, value, row)
+
+
+def _may_be_memory(unit: Unit, place: Place, value: Value, row: i64) -> bool:
+    is_named_number = unit.symbols.name_of[value.symbol] != 0
+    return not is_named_number and _holds_address(unit, place.value, row, False)
 
 
 def _holds_address(unit: Unit, expression: nodes.Expression | None, row: i64, is_term: bool) -> bool:

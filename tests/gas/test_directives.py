@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import asmx
+from tests.support.linking import object_bytes
 from tests.support.object_comparison import assert_same_as_gas, our_object, section_bytes
 
 HERE = Path(__file__).parent
@@ -43,6 +44,8 @@ REFUSED = {
     "nop; nop; .org 1": "negative",
     "1.5: nop": "expected",
     ".byte 1,": "expected a value",
+    ".macro m a, b; .endm; m 1\f2": "a form feed",
+    '.section t, "awT"; .cfi_startproc; .cfi_endproc': "thread-local section",
     ".fill 2,": "expected a value",
     ".sleb128 -2 * -1": "sign is unsure",
     ".uleb128": "at least 1 argument",
@@ -126,6 +129,12 @@ def test_a_refusal_is_one_located_error(text, cause):
     (error,) = caught.value.diagnostics
     assert cause in f"{error.message} {error.hint}"
     assert error.location.line == 1
+
+
+def test_a_name_for_an_open_distance_has_the_value_that_clang_gives():
+    text = "n = b - a; p = n + 1; q = p; .long p, q; a: nop; b:\n"
+    theirs = object_bytes(text, language="assembler", compiler="clang")
+    assert section_bytes(our_object(text))[".text"] == section_bytes(theirs)[".text"]
 
 
 def test_included_text_and_bytes_are_found_beside_the_file(tmp_path):

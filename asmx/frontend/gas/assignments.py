@@ -53,7 +53,11 @@ def assign(unit: GasUnit, row: int) -> None:
     unit.assigned[name] = symbol
     if value.symbol != 0:
         unit.unshared.discard(name)
-        scope.set(name, sorts.SYMBOL if unit.gas else sorts.LABEL, symbol, 0, None)
+        if unit.gas and value.name == 0:
+            # What is computed from symbols is a number, so in Intel syntax it does not name memory.
+            scope.set(name, sorts.UNUSUAL, 0, 0, Value(0, symbol))
+        else:
+            scope.set(name, sorts.SYMBOL if unit.gas else sorts.LABEL, symbol, 0, None)
         return
     if is_new:
         unit.unshared.add(name)

@@ -3,6 +3,7 @@
 from typing import Final
 
 from asmx.diagnostics import Problem
+from asmx.elf.format import SHF_TLS
 from asmx.frontend.evaluation import evaluate, field_number, integer, name_in
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax import nodes
@@ -52,6 +53,8 @@ def _start(unit: GasUnit, row: int) -> None:
     words = [word_in(unit, argument, row) for argument in unit.arguments(row, 0, 1)]
     if words and words[0] != "simple":
         raise Problem("only `simple` can follow `.cfi_startproc`")
+    if unit.program.sections[unit.section].flags & SHF_TLS:
+        raise Problem("a function cannot be in a thread-local section")
     _add(unit, row, len(words))
 
 

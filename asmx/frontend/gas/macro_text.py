@@ -31,7 +31,7 @@ def squeezed_operands(text: bytes, at: i64) -> bytes:
     """What follows the first word of the statement at `at`."""
     out = BytesWriter()
     end = word_end(text, at)
-    start = skip_blanks(text, end)
+    start = _skip_spaces(text, end)
     _squeeze(out, text, start, start == end)
     return out.getvalue()
 
@@ -55,13 +55,21 @@ def squeezed_statements(text: bytes, at: i64, end: i64) -> bytes:
     return out.getvalue().rstrip()
 
 
+def _skip_spaces(text: bytes, at: i64) -> i64:
+    while peek(text, at) == SPACE or peek(text, at) == characters.TAB:
+        at += 1
+    if class_at(text, at) == characters.BLANK:
+        raise Problem("GNU as does not take a form feed or a vertical tab for a blank here", "write a space")
+    return at
+
+
 def _squeeze(out: BytesWriter, text: bytes, at: i64, in_first_word: bool) -> i64:
     """Copies up to the end of a statement or a label, and returns where that is."""
     after_word = False
     while not _ends_statement(text, at):
         char = peek(text, at)
         if class_at(text, at) == characters.BLANK:
-            at = skip_blanks(text, at)
+            at = _skip_spaces(text, at)
             following = peek(text, at)
             if following == ord(":"):
                 continue

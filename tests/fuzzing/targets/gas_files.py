@@ -9,6 +9,7 @@ import asmx
 from tests.fuzzing.building import small_limits
 from tests.fuzzing.expressions import random_expression
 from tests.fuzzing.text import mutated_text, samples
+from tests.support.loading import load_text
 from tests.support.object_comparison import contents, gas_object_if_accepted, our_object
 from tests.support.unwind_tables import registers_with_first_rules, unwind_tables
 
@@ -118,6 +119,14 @@ def _comparable(data, restored):
     return parts
 
 
+def _renames_a_computed_value(text):
+    """As in `n = b - a; x = n + 1`, where GNU as 2.40 takes `n` for 0."""
+    symbols = load_text(text, "x.s").symbols
+    targets = {name: term.symbol for name, term in symbols.terms.items() if symbols.name_of[name]}
+    computed = {name for name, target in targets.items() if target and not symbols.name_of[target]}
+    return not computed.isdisjoint(targets.values())
+
+
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
@@ -144,5 +153,7 @@ def check(data):
         ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
     } - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
+    if differing and _renames_a_computed_value(text):
+        return "accepted"
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
