@@ -46,6 +46,7 @@ REFUSED = {
     ".byte 1,": "expected a value",
     ".macro m a, b; .endm; m 1\f2": "a form feed",
     '.section t, "awT"; .cfi_startproc; .cfi_endproc': "thread-local section",
+    '.section m, "aM", @progbits, 8; .subsection 1': "cannot have subsections",
     ".fill 2,": "expected a value",
     ".sleb128 -2 * -1": "sign is unsure",
     ".uleb128": "at least 1 argument",
@@ -131,8 +132,14 @@ def test_a_refusal_is_one_located_error(text, cause):
     assert error.location.line == 1
 
 
-def test_a_name_for_an_open_distance_has_the_value_that_clang_gives():
-    text = "n = b - a; p = n + 1; q = p; .long p, q; a: nop; b:\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n = b - a; p = n + 1; q = p; .long p, q; a: nop; b:\n",
+        ".float 16777217, 16777219, 1.0000000596046447753906250000001; .double 9007199254740993\n",
+    ],
+)
+def test_where_gnu_as_errs_the_bytes_are_those_of_clang(text):
     theirs = object_bytes(text, language="assembler", compiler="clang")
     assert section_bytes(our_object(text))[".text"] == section_bytes(theirs)[".text"]
 

@@ -1,5 +1,6 @@
 """Lifted code has the shape of compiled code."""
 
+import asmx
 from asmx.ir.portable import ops
 from asmx.ir.portable.model import INTERNAL
 from asmx.isa.system_calls import system_calls
@@ -47,6 +48,13 @@ def test_a_jump_table_is_a_switch_on_the_index():
 def test_a_format_tells_the_arguments():
     f = function('f: lea .Ls(%rip), %rdi; jmp printf\n.section .rodata; .Ls: .string "%-*s 100%% %.2f"')
     assert [each.type.name for each in values(f, ops.CALL)[0].args[1:]] == ["i64", "i64", "i64", "f64"]
+
+
+def test_a_divisor_that_the_compiler_knows_to_be_zero_gives_no_warning():
+    text = """.globl f; f: lea a(%rip), %rax; lea b+8(%rip), %rdx; xor %ecx, %ecx; cmp %rax, %rdx; sete %cl
+        mov $1, %eax; xor %edx, %edx; div %ecx; mov %edx, %eax; ret
+        .data; a: .quad 1; b: .quad 1, 2"""
+    tool("gcc", "-Wall", "-Werror", "-fsyntax-only", "-x", "c", "-", text=asmx.compile(text, "c", name="f.s"))
 
 
 def test_system_call_numbers_are_those_of_the_kernel():

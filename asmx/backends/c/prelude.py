@@ -40,11 +40,12 @@ _FIXED: Final = {
 _CLANG_WARNINGS: Final = [
     "unknown-warning-option", "incompatible-library-redeclaration", "builtin-requires-header",
     "incomplete-setjmp-declaration", "infinite-recursion", "psabi", "tautological-compare",
+    "division-by-zero",
 ]  # fmt: skip
 _GCC_WARNINGS: Final = [
     "pragmas", "builtin-declaration-mismatch", "array-bounds", "stringop-overflow", "uninitialized",
     "maybe-uninitialized", "infinite-recursion", "psabi", "tautological-compare", "type-limits",
-    "bool-compare", "bool-operation", "int-in-bool-context",
+    "bool-compare", "bool-operation", "int-in-bool-context", "div-by-zero",
     "sign-compare",  # gcc turns `byte ^ 0xff` into `~byte`, and then warns of that
 ]  # fmt: skip
 _TUNED_X86: Final = "defined __x86_64__ && !defined ASMX_BASELINE"

@@ -63,13 +63,13 @@ class Relocator(Resolver):
         layout = self.layout
         symbols = layout.program.symbols
         section = i64(layout.symbol_section[symbol])
-        local = symbols.binding[symbol] == LOCAL and symbols.kind[symbol] != INDIRECT_FUNCTION
-        local = local and section != UNDEFINED
+        is_own = symbols.binding[symbol] == LOCAL and section != UNDEFINED
+        local = is_own and symbols.kind[symbol] != INDIRECT_FUNCTION
         direct = slot.plain or (local and slot.through_plt and slot.hole.branch)
         if local and direct and section == (stream.number if relative else i64(ABSOLUTE)):
             self.put(code, slot, place, int(layout.value(symbol)) + addend - (int(place) if relative else 0))
             return
-        if local and slot.modifier == "SIZE":
+        if is_own and slot.modifier == "SIZE":
             self.put(code, slot, place, int(self.symbols.table.size[self.symbols.number(symbol)]) + addend)
             return
         if section == UNDEFINED and symbols.kind[symbol] == TEMPORARY and symbols.binding[symbol] == LOCAL:

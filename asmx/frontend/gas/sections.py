@@ -3,6 +3,7 @@
 from typing import Final
 
 from asmx.diagnostics import Problem
+from asmx.elf.format import SHF_MERGE
 from asmx.frontend.evaluation import integer, name_in, string
 from asmx.frontend.gas.unit import GasUnit, Handler, word_in
 from asmx.frontend.syntax.nodes import Expression, Name, Number, Tag
@@ -51,6 +52,8 @@ _POINTER_ARRAYS: Final = (14, 15, 16)
 
 def enter(unit: GasUnit, section: int, position: int, subsection: int = 0) -> None:
     program = unit.program
+    if subsection != 0 and program.sections[section].flags & SHF_MERGE:
+        raise Problem("a section whose entries may be merged cannot have subsections")
     unit.previous_section = (unit.section, unit.subsection)
     unit.section, unit.subsection = section, subsection
     is_moved = subsection != 0 or len(unit.subsection_starts) > 0

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,9 @@ _USES = [
     ".quad {}", ".long {}", ".byte ({}) & 63", ".sleb128 {}", ".uleb128 {}", ".octa {}", "x = {}; .quad x",
     "mov ${}, %rax", "lea {}(%rax), %rax", "jmp {}", ".skip ({}) & 7", ".if {}; nop; .endif", ".size a, {}",
     ".intel_syntax noprefix; mov rax, {}", ".intel_syntax noprefix; mov rax, [rbx + {}]",
+    "add ${}, %eax", "push ${}", ".intel_syntax noprefix; add eax, {}", ".fill ({}) & 3, 2, 1",
+    "x = {}; add $x, %rax", "x = {}; lea x(%rax), %rax", "x = {}; jmp x", "add $x, %eax; x = {}",
+    ".intel_syntax noprefix; x = {}; add edx, x", ".intel_syntax noprefix; x = {}; mov edx, [rax + x]",
     '.macro m p, q, r, s; .ascii "\\p|\\q|\\r|\\s"; .endm; m {}', '.irp p, {}; .ascii "\\p|"; .endr',
 ]  # fmt: skip
 _AROUND = "n = 5\na: nop\nb: jmp c\n{}\nc: ret\nlater = 3\n"
@@ -34,6 +38,10 @@ _OTHER_ON_PURPOSE = (
 )
 _MAY_CANCEL_A_NAME = r"\[[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"  # as in `[rax + 0*n]`
 _RESTORE = r"(?i)\.cfi_restore\b"
+# The bits of the significand, and the least power of two that has them all.
+_PRECISIONS = {"hfloat": (11, -14), "float": (24, -126), "single": (24, -126), "double": (53, -1022)}
+_PRECISIONS["tfloat"] = (64, -16382)
+_FLOAT = r"(?i)(?:\b0[a-z][+-]?)?(\d+\.?\d*(?:e[+-]?\d{1,4})?|\.\d+(?:e[+-]?\d{1,4})?)"
 _PC32, _PLT32 = 2, 4
 _MANY_ROWS = ".rept 300; nop; .endr"  # from there on, rows that are alike share their work
 _MOST_OBJECT_BYTES = 1 << 22
@@ -127,6 +135,20 @@ def _renames_a_computed_value(text):
     return not computed.isdisjoint(targets.values())
 
 
+def _has_float_near_a_tie(text):
+    """GNU as rounds from a few more bits than it keeps, and half of the last place goes up."""
+    for directive, operands in re.findall(rf"(?i)\.({'|'.join(_PRECISIONS)})\b([^;\n]*)", text):
+        for digits in re.findall(_FLOAT, operands):
+            if (value := Fraction(digits)) > 0:
+                power = value.numerator.bit_length() - value.denominator.bit_length()
+                power -= value < Fraction(2) ** power
+                precision, least_power = _PRECISIONS[directive.lower()]
+                places = value / Fraction(2) ** (max(power, least_power) + 1 - precision)
+                if abs(places % 1 - Fraction(1, 2)) < Fraction(1, 256):
+                    return True
+    return False
+
+
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
@@ -153,7 +175,7 @@ def check(data):
         ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
     } - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
-    if differing and _renames_a_computed_value(text):
+    if differing and (_renames_a_computed_value(text) or _has_float_near_a_tie(text)):
         return "accepted"
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
