@@ -34,6 +34,7 @@ class Value:
         self.name = name
         self.modifier = ""
         self.addressed = False  # by `&`
+        self.may_be_address = False  # of a name that a `.s` file has set to a computed value
         self.real: Real | None = None
         self.text: bytes | None = None
         self.cast: Type | None = None  # as in `f32(1.5)`
@@ -48,6 +49,7 @@ class Value:
         moved = Value(self.number + number, self.symbol, self.name)
         moved.modifier = self.modifier
         moved.addressed = self.addressed
+        moved.may_be_address = self.may_be_address
         return moved
 
     def as_real(self) -> Real:

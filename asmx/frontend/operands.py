@@ -76,7 +76,7 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     form = place.form
     if value.name == 0 or unit.gas:
         is_number = value.name == 0 and unit.intel and form == BARE
-        if is_number and value.symbol != 0 and unit.gas and _may_be_memory(unit, place, value, row):
+        if is_number and value.symbol != 0 and unit.gas and may_be_address(unit, place.value, value, row):
             hint = "write `offset ...` or `[...]`, or define its constants before it"
             raise Problem("this could be a value, or the memory at that address", hint)
         if form == DOLLAR or form == OFFSET or is_number:
@@ -117,9 +117,11 @@ def resolve_place(unit: Unit, place: Place, value: Value, row: i64) -> Operand:
     return _memory(unit, place, value, row)
 
 
-def _may_be_memory(unit: Unit, place: Place, value: Value, row: i64) -> bool:
-    is_named_number = unit.symbols.name_of[value.symbol] != 0
-    return not is_named_number and _holds_address(unit, place.value, row, False)
+def may_be_address(unit: Unit, expression: nodes.Expression | None, value: Value, row: i64) -> bool:
+    """Of a value that is computed from symbols."""
+    if unit.symbols.name_of[value.symbol] != 0:
+        return value.may_be_address
+    return _holds_address(unit, expression, row, False)
 
 
 def _holds_address(unit: Unit, expression: nodes.Expression | None, row: i64, is_term: bool) -> bool:

@@ -158,13 +158,10 @@ class Unit:
             notes = (("the other definition is here", sources.locate(other, text)), *notes)
         self.report.add(Diagnostic(error.message, error.location, "", notes))
 
-    def add_label(self, symbol: i64, position: i64) -> None:
-        self.program.add_label(symbol, position)
-
     def new_label(self, position: i64) -> i64:
         """A nameless label at the present place."""
         symbol = self.symbols.add(0, TEMPORARY, position)
-        self.add_label(symbol, position)
+        self.program.add_label(symbol, position)
         return symbol
 
     def look_up_numbered(self, name: i64, row: i64) -> bool:
@@ -188,6 +185,6 @@ class Unit:
         forward, backward = self._numbered_names[number]
         self.sort_of(forward, row)
         symbol = i64(scope.symbol[forward])
-        self.add_label(symbol, position)
+        self.program.add_label(symbol, position)
         scope.set(forward, sorts.UNDEFINED, 0, 0, None)
         scope.bind(backward, position, sorts.LABEL, symbol, 0, None)

@@ -120,7 +120,7 @@ def check_traits(form: Form, operands: list[Operand], intel: bool) -> None:
         if address_size(addresses[0]) not in (0, pointer.size):
             raise _about(pointer, intel, "holds an address, so it must be as wide as the other address")
     if form.traits & forms.STRING:
-        for slot, operand in zip(form.slots, operands):  # noqa: B905
+        for slot, operand in zip(form.slots, operands, strict=True):
             if isinstance(operand, Memory) and isinstance(slot.only, Memory):
                 _check_string(form, operand, slot.only, intel)
         if address_size(addresses[0]) != address_size(addresses[-1]):

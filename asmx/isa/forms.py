@@ -209,7 +209,8 @@ _MODES: Final[dict[str, Mode]] = {}
 def _slots(operands: str, places: str, access: str) -> list[Slot]:
     key = operands + places + access
     if key not in _SLOT_LISTS:
-        _SLOT_LISTS[key] = [slot_of(*each) for each in zip(operands.split(", "), places, access.split())]  # noqa: B905
+        texts, accesses = operands.split(", "), access.split()
+        _SLOT_LISTS[key] = [slot_of(text, places[at], accesses[at]) for at, text in enumerate(texts)]
     return _SLOT_LISTS[key]
 
 

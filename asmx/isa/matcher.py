@@ -227,10 +227,7 @@ def _select(instruction: Instruction, wishes: Prefixes, shape: i64) -> _Selectio
 
 
 def holds(reading: Reading, written: list[Operand]) -> bool:
-    for condition in reading.conditions:  # noqa: SIM110
-        if not condition.holds(written[condition.position]):
-            return False
-    return True
+    return all(condition.holds(written[condition.position]) for condition in reading.conditions)
 
 
 def reaches(reading: Reading, memory: Memory, wishes: Prefixes) -> bool:

@@ -55,7 +55,7 @@ class Reading:
 
 
 def fitting(rules: list[Rule], instruction: Instruction, wishes: Prefixes) -> list[Reading]:
-    """The readings that fit, best first. This must depend only on what `matcher._shape` covers."""
+    """The readings that fit, best first. This must depend only on what the matcher's shapes tell."""
     readings = []
     count = len(instruction.operands)
     for rule in rules:

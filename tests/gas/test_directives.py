@@ -47,6 +47,8 @@ REFUSED = {
     ".macro m a, b; .endm; m 1\f2": "a form feed",
     '.section t, "awT"; .cfi_startproc; .cfi_endproc': "thread-local section",
     '.section m, "aM", @progbits, 8; .subsection 1': "cannot have subsections",
+    ".lcomm a, 0; .globl a": "of no size",
+    INTEL + "a: nop; b: x = a + (b - a); add edx, x": "a value, or the memory",
     ".fill 2,": "expected a value",
     ".sleb128 -2 * -1": "sign is unsure",
     ".uleb128": "at least 1 argument",

@@ -10,6 +10,7 @@ from asmx.frontend.evaluation import Value, define_constant, evaluate, field_num
 from asmx.frontend.gas.data import move_to
 from asmx.frontend.gas.register_names import register_in
 from asmx.frontend.gas.unit import GasUnit, Handler
+from asmx.frontend.operands import may_be_address
 from asmx.frontend.syntax import nodes
 from asmx.ir.symbols import LOCAL, TEMPORARY, Term
 from asmx.isa.registers import REGISTERS, Register
@@ -55,7 +56,9 @@ def assign(unit: GasUnit, row: int) -> None:
         unit.unshared.discard(name)
         if unit.gas and value.name == 0:
             # What is computed from symbols is a number, so in Intel syntax it does not name memory.
-            scope.set(name, sorts.UNUSUAL, 0, 0, Value(0, symbol))
+            computed = Value(0, symbol)
+            computed.may_be_address = may_be_address(unit, expression, value, row)
+            scope.set(name, sorts.UNUSUAL, 0, 0, computed)
         else:
             scope.set(name, sorts.SYMBOL if unit.gas else sorts.LABEL, symbol, 0, None)
         return

@@ -57,6 +57,11 @@ def export_reserved(unit: GasUnit) -> None:
     commons, symbols.commons = symbols.commons, {}
     for symbol, room in commons.items():
         if symbol in unit.reserved and symbols.binding[symbol] != LOCAL:
+            if room[0] == 0:
+                problem = Problem(
+                    "GNU as leaves a global `.lcomm` of no size undefined", "write a label in `.bss`"
+                )
+                unit.fail_at(int(symbols.position[symbol]), problem)
             twin = symbols.add(0, TEMPORARY, int(symbols.position[symbol]))
             symbols.terms[symbol] = Term(twin)
             symbols.commons[twin] = room
@@ -75,7 +80,7 @@ def _add_large(unit: GasUnit, name: int, size: int, alignment: int, row: int) ->
         unit.symbols.sizes[symbol] = Term(0, size)
         program.switch_section(section_named(unit, ".lbss"), position)
         program.add_numbers(ALIGN, [alignment, 0, 0], position)
-        unit.add_label(symbol, position)
+        unit.program.add_label(symbol, position)
         program.add_numbers(FILL, [size, 0], position, 1)
         program.switch_section(unit.section, position)
 

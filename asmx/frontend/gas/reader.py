@@ -97,7 +97,7 @@ def _read_run(unit: GasUnit, row: i64, end: i64) -> i64:
                 add_instruction(unit, statement, row)
             elif shape.role == shapes.LABEL:
                 if symbol := unit.define(scanner.value(row, 0), row):
-                    unit.add_label(symbol, scanner.position(row))
+                    unit.program.add_label(symbol, scanner.position(row))
             else:
                 break
         except Problem as problem:

@@ -64,7 +64,7 @@ class Sections:
             return
         position = unit.scanner.position(data.row)
         self._align(whole.alignment, position)
-        unit.add_label(data.symbol, position)
+        unit.program.add_label(data.symbol, position)
         self._sizes[data.section] += whole.size
         for at, row in enumerate(data.entries):
             try:
@@ -142,7 +142,7 @@ class Sections:
         for data, (symbol, alignment, position) in self._pool.items():
             self.switch(RODATA)
             self._align(alignment, position)
-            self.unit.add_label(symbol, position)
+            self.unit.program.add_label(symbol, position)
             self.unit.program.add_bytes(data, position)
             self._sizes[RODATA] += len(data)
 

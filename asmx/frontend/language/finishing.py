@@ -228,9 +228,9 @@ class _Rewriter:
                 leaves = self.unit.symbols.add(0, TEMPORARY, position)
                 self.program.add_instruction(instruction.with_operands([Memory(None, 0, leaves)]), position)
                 self.emitter.emit("jmp", Memory(None, 0, stays))
-                self.unit.add_label(leaves, position)
+                self.unit.program.add_label(leaves, position)
             self._leave(Instruction("jmp", instruction.operands, intel=instruction.intel), frame, False)
-            self.unit.add_label(stays, position)
+            self.unit.program.add_label(stays, position)
             return
         if effect.control == does.INDIRECT_JUMP and _is_released(instruction.operands[0], frame):
             operands = [instruction.operands[0], _R11]

@@ -129,7 +129,7 @@ class _Reader:
         if body.declarations or prototype is not None:
             place_variables(unit, body, prototype if isinstance(prototype, Prototype) else Prototype())
         function.first_row = len(program)
-        unit.add_label(body.symbol, unit.scanner.position(body.row))
+        unit.program.add_label(body.symbol, unit.scanner.position(body.row))
         self._lower_runs(body, body)
         if body.blocks:
             self._lower_blocks(body)
@@ -162,9 +162,9 @@ class _Reader:
             unit.scope.leave()
             unit.scope.enter()
             self._bind_names(block)
-            unit.add_label(block.symbol, unit.scanner.position(block.row))
+            unit.program.add_label(block.symbol, unit.scanner.position(block.row))
             self._lower_runs(function, block)
-        unit.add_label(end, function.closing)
+        unit.program.add_label(end, function.closing)
 
     def _lower_runs(self, function: Body, body: Body) -> None:
         labels: i64 = 0
@@ -182,7 +182,7 @@ class _Reader:
                 if isinstance(statement, nodes.Operation):
                     add_instruction(unit, statement, row)
                 elif shape.role == shapes.LABEL:
-                    unit.add_label(body.labels[labels], scanner.position(row))
+                    unit.program.add_label(body.labels[labels], scanner.position(row))
                     labels += 1
                 else:
                     self._lower_other(function, shape, row)

@@ -36,7 +36,9 @@ _OTHER_ON_PURPOSE = (
     r"\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]",  # a distance across a fill
     r"\.(if|else|endif|endc)[\w.$]*\s*:",  # a label that GNU as does not skip
 )
-_MAY_CANCEL_A_NAME = r"\[[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"  # as in `[rax + 0*n]`
+# As in `[rax + 0*n]`, written there or set to a name.
+_MAY_CANCEL_A_NAME = r"(\[|noprefix; x =)[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"
+_COMPUTED_JUMP = r"\([a-z.] *- *[a-z.]\)[^\n]*; jmp x|jmp [^\n]*\([a-z.] *- *[a-z.]\)"
 _RESTORE = r"(?i)\.cfi_restore\b"
 # The bits of the significand, and the least power of two that has them all.
 _PRECISIONS = {"hfloat": (11, -14), "float": (24, -126), "single": (24, -126), "double": (53, -1022)}
@@ -169,7 +171,7 @@ def check(data):
     restored = registers_with_first_rules(theirs) if re.search(_RESTORE, text) else set()
     ours, theirs = _comparable(ours, restored), _comparable(theirs, restored)
     code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
-    if len(code[0]) > len(code[1]) and re.search(_MAY_CANCEL_A_NAME, text):
+    if len(code[0]) > len(code[1]) and re.search(f"{_MAY_CANCEL_A_NAME}|{_COMPUTED_JUMP}", text):
         return "accepted"
     lost = {
         ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
