@@ -49,6 +49,7 @@ REFUSED = {
     '.section m, "aM", @progbits, 8; .subsection 1': "cannot have subsections",
     ".lcomm a, 0; .globl a": "of no size",
     INTEL + "a: nop; b: x = a + (b - a); add edx, x": "a value, or the memory",
+    ".type a, @gnu_unique_object; .type a, @function": "an object already",
     ".fill 2,": "expected a value",
     ".sleb128 -2 * -1": "sign is unsure",
     ".uleb128": "at least 1 argument",

@@ -20,6 +20,8 @@ _TYPES: Final = {
     "notype": kinds.UNTYPED, "stt_notype": kinds.UNTYPED, "gnu_indirect_function": kinds.INDIRECT_FUNCTION,
     "stt_gnu_ifunc": kinds.INDIRECT_FUNCTION, "gnu_unique_object": kinds.VARIABLE,
 }  # fmt: skip
+# A symbol of the first kind is also of the second, so saying that changes nothing.
+_PLAINER_KINDS: Final = {kinds.INDIRECT_FUNCTION: kinds.FUNCTION, kinds.THREAD_LOCAL: kinds.VARIABLE}
 _VERSIONED: Final = r"([\w.$]+),([\w.$]+@@?[\w.$]*)"
 
 
@@ -67,8 +69,14 @@ def _type(unit: GasUnit, row: int) -> None:
     if word.lower() not in _TYPES:
         raise Problem(f"unknown symbol type `{word}`", "the usual ones are @function and @object", word)
     symbol = _symbol(unit, name, row)
-    unit.set_kind(symbol, _TYPES[word.lower()])
-    if word == "gnu_unique_object":
+    kind = _TYPES[word.lower()]
+    stated = unit.kinds_if_exported.get(symbol, int(unit.symbols.kind[symbol]))
+    is_unique = word == "gnu_unique_object"
+    if is_unique or _PLAINER_KINDS.get(stated) != kind:
+        if stated == kinds.VARIABLE and kind != stated and unit.symbols.binding[symbol] == WEAK:
+            raise Problem("this weak or unique symbol is an object already", "", word)
+        unit.set_kind(symbol, kind)
+    if is_unique:
         unit.symbols.binding[symbol] = WEAK
 
 
