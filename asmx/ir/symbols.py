@@ -58,6 +58,7 @@ class Symbols:
         self.position = vec[i32]([0])
         # Aliases (`.set`), and nameless symbols that stand for an expression such as `end - start`.
         self.terms: dict[int, Term] = {}
+        self.known_late: set[int] = set()  # those of them that count as defined at the end of the file
         self.terms_wrap = False  # at 64 bits, as in a file for GNU as
         # From `.size`. An AsmX variable has the size of its type, and an AsmX function that of its rows.
         self.sizes: dict[int, Term] = {}

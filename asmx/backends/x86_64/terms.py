@@ -144,6 +144,8 @@ class Evaluator:
 
     def _is_defined_after(self, symbol: i64, position: int) -> bool:
         """GNU as reads once, so what is defined further on cannot shorten an instruction."""
+        if self.symbols.known_late and symbol in self.symbols.known_late:
+            return True
         definition = int(self.symbols.position[symbol])
         if self.symbols.name_of[symbol] == 0 or definition == NOWHERE or position == NOWHERE:
             return False

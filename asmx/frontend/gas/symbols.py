@@ -98,6 +98,7 @@ def _weak_reference(unit: GasUnit, row: int) -> None:
     if own := unit.define(name_in(unit, alias, row), row):
         unit.symbols.terms[own] = Term(symbol)
         unit.symbols.kind[own] = TEMPORARY
+        unit.symbols.known_late.add(own)
         unit.weak_references[own] = symbol
 
 
@@ -137,6 +138,7 @@ def join_versions(unit: GasUnit) -> None:
             symbols.terms[twin] = Term(symbol)
         else:
             symbols.terms[symbol] = Term(twin)
+            symbols.kind[twin] = max(symbols.kind[twin], symbols.kind[symbol])
             symbols.kind[symbol] = TEMPORARY
             symbols.binding[symbol] = LOCAL
 

@@ -15,7 +15,7 @@ _NARROW_LINE = b"    \n"  # a file's first bytes tell its encoding, so the case 
 _WIDE_LINE = b" " * LARGE + b"\n"
 _END = b"\n" * 40  # the last few bytes of a large file are scanned the long way
 # Statements that make no bytes, enough of them for the tables of shapes; and for that of rows.
-_IDLE = {".s": b".list\n" * 300, ".asmx": b"@repeat 0 { @nop }\n" * 100}
+_IDLE = {".s": b".list\n" * 300, ".asmx": b"@macro never_used() {\n" + b"@nop\n" * 300 + b"}\n"}
 _IDLE_ROWS = b".skip 0\n" * 21_000
 _LARGEST_INPUT = 4096
 
