@@ -14,9 +14,8 @@ from tests.fuzzing.targets import asmx_files, gas_files
 _NARROW_LINE = b"    \n"  # a file's first bytes tell its encoding, so the case must not supply them
 _WIDE_LINE = b" " * LARGE + b"\n"
 _END = b"\n" * 40  # the last few bytes of a large file are scanned the long way
-# Statements that make no bytes, enough of them for the tables of shapes; and for that of rows.
-_IDLE = {".s": b".list\n" * 300, ".asmx": b"@macro never_used() {\n" + b"@nop\n" * 300 + b"}\n"}
-_IDLE_ROWS = b".skip 0\n" * 21_000
+_MANY_STATEMENTS = 300  # enough for notes on shapes
+_MANY_ROWS = 21_000  # and for the table of recent rows
 _LARGEST_INPUT = 4096
 
 
@@ -68,12 +67,19 @@ def _built(before, data, extension):
             return [diagnostic.message for diagnostic in error.diagnostics]
 
 
+def _idle(extension, count):
+    """Statements that make no bytes."""
+    if extension == ".s":
+        return b".skip 0\n" * count
+    return b"@macro never_used() {\n" + b"@nop\n" * count + b"}\n"
+
+
 def check(data):
     for language in (tokens.ASMX, tokens.GAS, tokens.SNIPPET):
         in_small, in_large = [list(_rows(before, data, language)) for before in (_NARROW_LINE, _WIDE_LINE)]
         assert in_small == in_large, "other rows"
     extension = ".asmx" if _is_asmx(data) else ".s"
-    idle = _IDLE_ROWS if extension == ".s" and zlib.crc32(data) % 4 == 0 else _IDLE[extension]
-    small = _built(_NARROW_LINE, data, extension)
-    assert small == _built(_WIDE_LINE + idle, data, extension), "another result"
+    count = _MANY_ROWS if extension == ".s" and zlib.crc32(data) % 4 == 0 else _MANY_STATEMENTS
+    small = _built(_NARROW_LINE + _idle(extension, 1), data, extension)
+    assert small == _built(_WIDE_LINE + _idle(extension, count), data, extension), "another result"
     return "the same bytes" if isinstance(small, bytes) else "refused"
