@@ -147,6 +147,12 @@ def test_where_gnu_as_errs_the_bytes_are_those_of_clang(text):
     assert section_bytes(our_object(text))[".text"] == section_bytes(theirs)[".text"]
 
 
+@pytest.mark.parametrize("strings", range(4))
+def test_what_cannot_be_read_is_never_taken_for_the_name_of_a_register(strings):
+    with pytest.raises(asmx.AsmxError, match="`1or` is not a number"):
+        our_object('.ascii "text"\n' * strings + "v = %rax\npush 1or\n")
+
+
 def test_included_text_and_bytes_are_found_beside_the_file(tmp_path):
     (tmp_path / "twice.inc").write_text(".macro twice v\n.byte \\v, \\v\n.endm\n")
     (tmp_path / "blob").write_bytes(b"abcdef")

@@ -10,7 +10,7 @@ from mypy_extensions import i32, i64
 from asmx.frontend.gas.unit import GasUnit
 from asmx.frontend.syntax import nodes
 from asmx.frontend.syntax.places import register_of
-from asmx.frontend.syntax.tokens import LAST_KEYWORD, NAME, OPEN, OPEN_ADDRESS, TERMINAL_MASK
+from asmx.frontend.syntax.tokens import LAST_KEYWORD, OPEN, OPEN_ADDRESS, TERMINAL_MASK, is_name
 from asmx.isa.registers import Register
 
 
@@ -26,7 +26,7 @@ def names_a_register(unit: GasUnit, row: i64) -> bool:
     for token in unit.scanner.shape(row).tokens:
         terminal = i64(token) & TERMINAL_MASK
         if terminal <= LAST_KEYWORD:
-            if terminal >= NAME and unit.scanner.value(row, slot) in unit.register_names:
+            if is_name(terminal) and unit.scanner.value(row, slot) in unit.register_names:
                 return True
             slot += 1
     return False
@@ -43,7 +43,7 @@ def read_with_registers(unit: GasUnit, row: i64) -> None:
             continue
         value = scanner.value(row, slot)
         slot += 1
-        register = unit.register_names.get(value) if terminal >= NAME else None
+        register = unit.register_names.get(value) if is_name(terminal) else None
         if register is None:
             scanner.values = append(scanner.values, value)
             continue

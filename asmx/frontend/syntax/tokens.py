@@ -89,6 +89,10 @@ _PUNCTUATION: Final = {
 _SIGILS: Final = {"%": REGISTER, "{": DECORATOR, ".": DIRECTIVE}
 
 
+def is_name(terminal: i64) -> bool:
+    return terminal == NAME or BAD < terminal <= LAST_KEYWORD
+
+
 @final
 class Word:
     """A spelling that is part of a shape. `key` is in lower case, and without `@`, `%` or braces."""
