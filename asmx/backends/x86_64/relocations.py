@@ -93,7 +93,8 @@ class Relocator(Resolver):
             type = _by_size(RELATIVE_RELOCATIONS, slot, "an address")
 
         is_movable = local and direct and not self._is_named_in_other_group(stream, symbol)
-        if is_movable and self._may_name_section(section, addend != 0 or relative):
+        is_zero = direct and section == ABSOLUTE and layout.value(symbol) == 0  # which needs no symbol
+        if is_zero or (is_movable and self._may_name_section(section, addend != 0 or relative)):
             number = self.symbols.of_section(section + 1) if section >= 0 else i64(0)
             addend += int(layout.value(symbol))
         else:

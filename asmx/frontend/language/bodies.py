@@ -55,7 +55,7 @@ def read_macro(unit: Unit, title: str, parameters: list[str], opening: i64, clos
         spans = scanner.spans(row, source)
         for at in range(min(len(spelled), len(spans) // 2)):
             terminal = spelled[at] & TERMINAL_MASK
-            is_name = tokens.is_name(terminal)
+            is_name = tokens.is_name(i64(terminal))
             if not is_name and terminal != tokens.MNEMONIC:
                 continue
             start, end = spans[2 * at] + (text[spans[2 * at]] == ord("@")), spans[2 * at + 1]

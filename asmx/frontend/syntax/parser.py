@@ -167,7 +167,7 @@ def _first_terminal(shape: Shape, start: i64) -> i64:
             return tokens.SYSCALL
         at = 1 if rest[0] == tokens.STAR and rest[1] in (tokens.DOLLAR, tokens.REGISTER) else 0
         at += rest[at] == tokens.DOLLAR
-        is_target = rest[at] == tokens.REGISTER or tokens.is_name(rest[at])
+        is_target = rest[at] == tokens.REGISTER or tokens.is_name(i64(rest[at]))
         if shape.head == "call" and is_target and rest[at + 1] in _OPENING:
             return tokens.CALL
     terminal = i64(spelled[0]) & TERMINAL_MASK

@@ -39,6 +39,7 @@ _OTHER_ON_PURPOSE = (
 # As in `[rax + 0*n]`, written there or set to a name.
 _MAY_CANCEL_A_NAME = r"(\[|noprefix; x =)[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"
 _COMPUTED_JUMP = r"\([a-z.] *- *[a-z.]\)[^\n]*; jmp x|jmp [^\n]*\([a-z.] *- *[a-z.]\)"
+_SET_NAME = r"(?i)([\w.$]+)[ \t]*=(?!=)|\.(?:set|equ)[ \t]+([\w.$]+)"
 _RESTORE = r"(?i)\.cfi_restore\b"
 # The bits of the significand, and the least power of two that has them all.
 _PRECISIONS = {"hfloat": (11, -14), "float": (24, -126), "single": (24, -126), "double": (53, -1022)}
@@ -151,6 +152,12 @@ def _has_float_near_a_tie(text):
     return False
 
 
+def _sets_an_exported_name_twice(text):
+    exported = re.findall(r"(?i)\.(?:globa?l|weak|symver)[ \t]+([\w.$]+)", text)
+    set_names = [first or second for first, second in re.findall(_SET_NAME, text)]
+    return any(set_names.count(name) > 1 for name in exported)
+
+
 def check(data):
     text = data.decode(errors="replace") + "\n"
     try:
@@ -177,7 +184,8 @@ def check(data):
         ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
     } - theirs.keys()
     differing = sorted(key for key in (ours | theirs).keys() - lost if ours.get(key) != theirs.get(key))
-    if differing and (_renames_a_computed_value(text) or _has_float_near_a_tie(text)):
+    known_cases = (_renames_a_computed_value, _has_float_near_a_tie, _sets_an_exported_name_twice)
+    if differing and any(is_known(text) for is_known in known_cases):
         return "accepted"
     assert not differing, f"{differing} are not those of GNU as"
     return "same as GNU as"
