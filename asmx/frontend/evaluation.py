@@ -247,7 +247,7 @@ def _arithmetic(unit: Unit, operator: str, left: Value, right: Value, row: i64) 
     elif operator == "+" and left.is_integer():
         return right.plus(left.number)
     are_alike = left.symbol == right.symbol and left.modifier == right.modifier
-    if operator == "-" and are_alike and left.name != 0 and right.name != 0:
+    if operator == "-" and are_alike and (left.symbol != 0 or (left.name != 0 and right.name != 0)):
         return Value(left.number - right.number)
     _refuse_local(unit, left)
     _refuse_local(unit, right)

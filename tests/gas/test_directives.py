@@ -6,7 +6,7 @@ import pytest
 
 import asmx
 from tests.support.linking import object_bytes
-from tests.support.object_comparison import assert_same_as_gas, our_object, section_bytes
+from tests.support.object_comparison import assert_same_as_gas, contents, our_object, section_bytes
 
 HERE = Path(__file__).parent
 CASES = HERE.joinpath("directive_cases.txt").read_text().splitlines()
@@ -99,6 +99,7 @@ REFUSED = {
     ".arch i386": "64-bit processor",
     ".arch .noavx512_vnni": "64-bit processor",
     ".nops -1": "from 0 to",
+    "a = b + 1; b = 2; .nop a": "may overlook",
     INTEL + "mov eax, [offset a]": "in brackets is ambiguous",
     INTEL + "a: nop; b: mov eax, a + (b - a)": "or the memory at that address",
     INTEL + "mov eax, (n + 1) * 2; n = 1": "or the memory at that address",
@@ -145,6 +146,13 @@ def test_a_refusal_is_one_located_error(text, cause):
 def test_where_gnu_as_errs_the_bytes_are_those_of_clang(text):
     theirs = object_bytes(text, language="assembler", compiler="clang")
     assert section_bytes(our_object(text))[".text"] == section_bytes(theirs)[".text"]
+
+
+@pytest.mark.parametrize("text", ["a: nop; n = a", "n = a + 1; a: nop"])
+def test_another_name_has_the_traits_that_its_target_gets_later_as_with_clang(text):
+    text += "; .type a, @function; .size a, 1\n"
+    theirs = object_bytes(text, language="assembler", compiler="clang")
+    assert contents(our_object(text)).symbols["n"] == contents(theirs).symbols["n"]
 
 
 @pytest.mark.parametrize("strings", range(4))

@@ -18,7 +18,7 @@ from asmx.elf.dwarf.output import ABSOLUTE_RELOCATIONS, RELATIVE_RELOCATIONS
 from asmx.elf.format import SHF_MERGE, SHF_TLS, STT_TLS
 from asmx.ir.arithmetic import to_field
 from asmx.ir.program import INSTRUCTION
-from asmx.ir.symbols import INDIRECT_FUNCTION, LOCAL, TEMPORARY
+from asmx.ir.symbols import GLOBAL, INDIRECT_FUNCTION, LOCAL, TEMPORARY
 
 # Relocation types of the x86-64 psABI, by the size of their field.
 _GOT_RELATIVE: Final = {4: 26, 8: 29}
@@ -63,13 +63,13 @@ class Relocator(Resolver):
         layout = self.layout
         symbols = layout.program.symbols
         section = i64(layout.symbol_section[symbol])
-        is_own = symbols.binding[symbol] == LOCAL and section != UNDEFINED
-        local = is_own and symbols.kind[symbol] != INDIRECT_FUNCTION
+        is_defined = section != UNDEFINED
+        local = is_defined and symbols.binding[symbol] == LOCAL and symbols.kind[symbol] != INDIRECT_FUNCTION
         direct = slot.plain or (local and slot.through_plt and slot.hole.branch)
         if local and direct and section == (stream.number if relative else i64(ABSOLUTE)):
             self.put(code, slot, place, int(layout.value(symbol)) + addend - (int(place) if relative else 0))
             return
-        if is_own and slot.modifier == "SIZE":
+        if is_defined and symbols.binding[symbol] != GLOBAL and slot.modifier == "SIZE":
             self.put(code, slot, place, int(self.symbols.table.size[self.symbols.number(symbol)]) + addend)
             return
         if section == UNDEFINED and symbols.kind[symbol] == TEMPORARY and symbols.binding[symbol] == LOCAL:

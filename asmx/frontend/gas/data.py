@@ -195,7 +195,10 @@ def _align(unit: GasUnit, row: int) -> None:
 def _nops(unit: GasUnit, row: int) -> None:
     """`.nops` fills with the longest nops, and `.nop` with the shortest."""
     is_long = unit.scanner.shape(row).head == ".nops"
-    count = _optional(unit, unit.arguments(row, int(is_long), 1), 0, 0, row)
+    arguments = unit.arguments(row, int(is_long), 1)
+    count = _optional(unit, arguments, 0, 0, row)
+    if count > 1 and not is_long and not evaluate(unit, arguments[0], row).is_integer():
+        raise Problem("GNU as may overlook a size that rests on labels or later names", "use `.nops`")
     if not 0 <= count <= _MAX_NOPS:
         raise Problem(f"the nops must take from 0 to {_MAX_NOPS:,} bytes, not {count}")
     code = BytesWriter()

@@ -136,6 +136,8 @@ def join_versions(unit: GasUnit) -> None:
             symbols.visibility[twin] = symbols.visibility[symbol]
         if unit.scope.position[int(symbols.name_of[symbol])] != 0:
             symbols.terms[twin] = Term(symbol)
+            if symbol in unit.weak_references:
+                symbols.kind[twin] = TEMPORARY
         else:
             symbols.terms[symbol] = Term(twin)
             symbols.kind[twin] = max(symbols.kind[twin], symbols.kind[symbol])

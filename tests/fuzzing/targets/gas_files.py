@@ -34,12 +34,15 @@ _SET_TO_A_SUM = r"([^\s;:,=]+)[ \t]*[=,](?=[^;\n]*[-+])"
 _OTHER_ON_PURPOSE = (
     r"\.intel_syntax(?![ \t]+noprefix)",
     r"\.(fill|skip|space|zero)\b.*\.sleb128[^;\n]*[a-z.] *- *[a-z.]",  # a distance across a fill
-    r"\.(if|else|endif|endc)[\w.$]*\s*:",  # a label that GNU as does not skip
+    r"\.(if|else|end|macro|rep|irp)[\w.$]*\s*[:=]",  # a name that GNU as takes for a block's directive
+    r'(\.t(data|bss)|"\w*T\w*").*@(gottpoff|tlsgd|tlsld|tlsdesc)',  # code among thread-local variables
 )
 # As in `[rax + 0*n]`, written there or set to a name.
 _MAY_CANCEL_A_NAME = r"(\[|noprefix; x =)[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"
 _COMPUTED_JUMP = r"\([a-z.] *- *[a-z.]\)[^\n]*; jmp x|jmp [^\n]*\([a-z.] *- *[a-z.]\)"
-_SET_NAME = r"(?i)([\w.$]+)[ \t]*=(?!=)|\.(?:set|equ)[ \t]+([\w.$]+)"
+_SET_NAME = r"(?i)([\w.$]+)[ \t]*=(?!=)|\.(?:set|equ|equiv)[ \t]+([\w.$]+)"
+_DESCRIBED = r"(?i)\.(?:type|size|hidden|internal|protected)[ \t]+([\w.$]+)"
+_DESCRIBED_LATE = r"(?is)(=|\.set|\.equ).*\.(type|size|l?comm)|tls_object"
 _RESTORE = r"(?i)\.cfi_restore\b"
 # The bits of the significand, and the least power of two that has them all.
 _PRECISIONS = {"hfloat": (11, -14), "float": (24, -126), "single": (24, -126), "double": (53, -1022)}
@@ -152,10 +155,23 @@ def _has_float_near_a_tie(text):
     return False
 
 
+def _set_names(text):
+    return [first or second for first, second in re.findall(_SET_NAME, text)]
+
+
 def _sets_an_exported_name_twice(text):
     exported = re.findall(r"(?i)\.(?:globa?l|weak|symver)[ \t]+([\w.$]+)", text)
-    set_names = [first or second for first, second in re.findall(_SET_NAME, text)]
-    return any(set_names.count(name) > 1 for name in exported)
+    return any(_set_names(text).count(name) > 1 for name in exported)
+
+
+def _forget_traits_that_follow_the_order(parts, text):
+    """GNU as gives an alias the type and size that its target has at that statement."""
+    aliases = {*_set_names(text), *(name for _, name in parts if "@" in name)}
+    if not re.search(_DESCRIBED_LATE, text):
+        aliases &= set(re.findall(_DESCRIBED, text))
+    for key in parts.keys() & {("symbol", name) for name in aliases}:
+        place, value, _, _, binding, _ = parts[key]
+        parts[key] = place, value, binding
 
 
 def check(data):
@@ -177,6 +193,8 @@ def check(data):
         return "refused only by GNU as"
     restored = registers_with_first_rules(theirs) if re.search(_RESTORE, text) else set()
     ours, theirs = _comparable(ours, restored), _comparable(theirs, restored)
+    for each in (ours, theirs):
+        _forget_traits_that_follow_the_order(each, text)
     code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
     if len(code[0]) > len(code[1]) and re.search(f"{_MAY_CANCEL_A_NAME}|{_COMPUTED_JUMP}", text):
         return "accepted"
