@@ -18,8 +18,8 @@ COMPILED = {
         "moves names outline preprocessor reader variables warnings",
     },
     "layout": {
-        "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols padding "
-        "patterns recent references relaxation relocations rows terms values",
+        "asmx/backends/x86_64": "chains contents debugging flat layout listing object_symbols offsets "
+        "padding patterns recent references relaxation relocations rows terms values",
         "asmx/elf/dwarf": "frames leb128 lines output",
     },
     "syntax": {

@@ -59,7 +59,7 @@ def _is_accepted(data: bytes, intel: bool) -> bool:
 
 def _assemble(data: bytes, intel: bool, address: int) -> bytes:
     shapes: Shapes | None = getattr(_kept, "shapes", None)
-    if shapes is None or len(shapes.all) > _MOST_KEPT_SHAPES:
+    if shapes is None or len(shapes.roles) > _MOST_KEPT_SHAPES:
         shapes = _kept.shapes = Shapes(SNIPPET)
     program = Program(_NAME, Sources(), Names())
     with problems_as_errors():

@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, Final
 
 from asmx.diagnostics import Problem, problems_as_errors
 from asmx.ir.sources import MAX_SOURCE_BYTES
 
 _LARGE: Final = 2 << 20
+_BLOCK: Final = 1 << 17
 
 
 def read_file(path: str) -> bytes:
@@ -23,10 +24,14 @@ def read_file(path: str) -> bytes:
                 else None
             )
     except (OSError, ValueError) as error:
-        raise Problem(f"cannot read `{path}`: {getattr(error, 'strerror', error)}") from None
+        raise _unreadable(path, error) from None
     if data is None or len(data) > MAX_SOURCE_BYTES:
         raise Problem(f"`{path}` is larger than the limit of 1 GiB")
     return data
+
+
+def _unreadable(path: str, error: Exception) -> Problem:
+    return Problem(f"cannot read `{path}`: {getattr(error, 'strerror', error)}")
 
 
 def source_text(name: str, data: bytes) -> bytes:
@@ -35,23 +40,45 @@ def source_text(name: str, data: bytes) -> bytes:
         raise Problem(f"`{name}` is UTF-16 or binary, not UTF-8", "save it as UTF-8")
     if data.startswith(b"\x7fELF"):
         raise Problem(f"`{name}` is an ELF file, not source text")
-    data = data.removeprefix(b"\xef\xbb\xbf")
+    return _with_lf(data.removeprefix(b"\xef\xbb\xbf"))
+
+
+def _with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if data.find(b"\r") >= 0 else data
 
 
 class LargeFile:
-    """A source whose text is not kept once it is scanned, since most builds never look at it again."""
+    """A source that is scanned a block at a time, since most builds never need all of its text at once."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self._version = self._version_now()
+        self.size = self._version[1]
+
+    def open(self) -> BinaryIO:
+        with problems_as_errors():
+            try:
+                return open(self.path, "rb")
+            except OSError as error:
+                raise _unreadable(self.path, error) from None
 
     def text(self) -> bytes:
         with problems_as_errors():
-            data = read_file(self.path)
-            if self._version_now() != self._version:
-                raise Problem(f"`{self.path}` changed while it was being built")
-            return source_text(self.path, data)
+            return source_text(self.path, self._unchanged(read_file(self.path)))
+
+    def blocks(self) -> Iterator[bytes]:
+        with self.open() as file, problems_as_errors():
+            yield source_text(self.path, self._next_block(file))
+            while block := self._next_block(file):
+                yield _with_lf(block)
+
+    def _next_block(self, file: BinaryIO) -> bytes:
+        return self._unchanged(file.read(_BLOCK) + file.readline())
+
+    def _unchanged(self, data: bytes) -> bytes:
+        if self._version_now() != self._version:
+            raise Problem(f"`{self.path}` changed while it was being built")
+        return data
 
     def _version_now(self) -> tuple[int, int, int]:
         status = os.stat(self.path)
@@ -59,7 +86,7 @@ class LargeFile:
 
 
 def is_large(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) >= _LARGE
+    return os.path.isfile(path) and _LARGE <= os.path.getsize(path) <= MAX_SOURCE_BYTES
 
 
 def find_file(name: str, directories: Sequence[str]) -> str:

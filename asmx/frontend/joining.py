@@ -15,7 +15,7 @@ def join_globals(program: Program) -> None:
     replaced = _replacements(program, defined)
     for row in range(len(program)):
         template = program.template(row)
-        start = int(program.row_fields[row])
+        start = int(program.first_field(row))
         for at in range(start, start + template.field_count):
             if template.kind != LABEL and program.field_symbol[at] in replaced:
                 program.field_symbol[at] = i32(replaced[program.field_symbol[at]])

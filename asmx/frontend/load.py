@@ -15,11 +15,7 @@ def load(files: Sequence[tuple[str, bytes | LargeFile]], options: SourceOptions 
     program = Program(files[0][0], Sources(), Names())
     for name, data in files:
         with problems_as_errors():
-            if isinstance(data, LargeFile):
-                source = program.sources.add(name, data.text())
-                source.read_again = data.text
-            else:
-                source = program.sources.add(name, source_text(name, data))
+            source = program.sources.add(name, source_text(name, data) if isinstance(data, bytes) else data)
         program.dependencies.append(name)
         if name.lower().endswith(".s"):
             from asmx.frontend.gas.reader import read_gas

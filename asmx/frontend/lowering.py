@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend import scope as sorts
@@ -61,8 +61,7 @@ def add_instruction(unit: Unit, operation: Operation, row: i64) -> None:
     if variant.owner is not program.identity:
         variant.owner = program.identity
         variant.number = program.add_template(variant.template)
-    program.add_row(variant.number, position)
-    program.row_fields[len(program.row_fields) - 1] = i32(first_field)
+    program.add_row_of(program.add_statement(variant.number, first_field), position)
     note_shape(unit, row, variant.number, variant.recipe)
 
 

@@ -2,8 +2,9 @@
 
 It follows no object. What it needs is in two notes, which are packed integers:
 
-- of a line without names: where its fields start (bit 32 on), its template (bit 2 on), its dialect;
-- of a shape: a recipe for its fields (bit 38 on), the sort of its one name (bit 32 on), and the same.
+- of a line without names: its statement (bit 2 on) and its dialect;
+- of a shape: a recipe for its fields (bit 38 on), the sort of its one name (bit 32 on), its template
+  (bit 2 on) and its dialect.
 """
 
 from typing import Final
@@ -43,17 +44,16 @@ def add_known_rows(unit: Unit, row: i64, end: i64) -> i64:
         line = i64(scanner.row_line[row])
         note = scanner.line_note[line]
         if note & dialect == 0:
-            note = _add_fields(unit, line, dialect)
+            note = _add_statement(unit, line, dialect)
             if note == 0:
                 break
-        program.row_template = append(program.row_template, i32(note >> 2 & _TEMPLATE_MASK))
+        program.row_statement = append(program.row_statement, i32(note >> 2))
         program.row_position = append(program.row_position, scanner.row_position[row])
-        program.row_fields = append(program.row_fields, i32(note >> 32))
         row += 1
     return row
 
 
-def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
+def _add_statement(unit: Unit, line: i64, dialect: i64) -> i64:
     """Follows the recipe of a line's shape. Returns a note for the line, or 0 if the recipe does not hold."""
     scanner = unit.scanner
     shape = i64(scanner.line_shape[line])
@@ -68,7 +68,7 @@ def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
         if i64(unit.scope.sort[name]) != note >> 32 & (1 << SORT_BITS) - 1:
             return 0
     program = unit.program
-    note = len(program.field_addend) << 32 | note & 0xFFFFFFFF
+    first_field = len(program.field_addend)
     recipe >>= _SLOT_BITS
     while recipe != 0:
         symbol: i64 = 0
@@ -84,6 +84,7 @@ def _add_fields(unit: Unit, line: i64, dialect: i64) -> i64:
         program.field_symbol = append(program.field_symbol, i32(symbol))
         program.field_addend = append(program.field_addend, number)
         recipe >>= _PART_BITS
+    note = program.add_statement(note >> 2 & _TEMPLATE_MASK, first_field) << 2 | dialect
     if name == 0:
         scanner.line_note[line] = note
     return note
@@ -96,14 +97,14 @@ def note_shape(unit: Unit, row: i64, template: i64, recipe: i64) -> None:
     if recipe == NO_RECIPE or shape >= len(scanner.shape_note):
         return
     sort: i64 = 0
-    if recipe & _SLOT_MASK == 0:
-        # The note will say everything, and the parses of all shapes would fill much memory.
-        scanner.shape(row).forget_parse()
-    elif (sort := i64(unit.scope.sort[scanner.value(row, (recipe & _SLOT_MASK) - 1)])) < CONSTANT:
+    has_name = recipe & _SLOT_MASK != 0
+    if has_name and (sort := i64(unit.scope.sort[scanner.value(row, (recipe & _SLOT_MASK) - 1)])) < CONSTANT:
         return
     dialect: i64 = _INTEL if unit.intel else _ATT
     scanner.noted_heads.add(scanner.shape(row).head)
     scanner.shape_note[shape] = (recipe << SORT_BITS | sort) << 32 | template << 2 | dialect
+    if not has_name:  # the note says everything
+        scanner.shapes.forget_parse(shape)
 
 
 def with_field(recipe: i64, value: Expression | None) -> i64:

@@ -68,11 +68,12 @@ class Unit:
 
     def scan(self, source: Source) -> tuple[i64, i64]:
         """The rows of a new source."""
-        first = len(self.scanner)
+        first, first_line = len(self.scanner), len(self.scanner.line_shape)
         self.scanner.scan(source)
         source.forget_text()
         self.scope.fit()
-        self.program.expect_rows((len(self.scanner) - first) * 129 // 128)
+        lines = len(self.scanner.line_shape) - first_line
+        self.program.expect((len(self.scanner) - first) * 129 // 128, lines * 3 // 2)
         return first, len(self.scanner)
 
     def find(self, name: bytes, row: i64) -> str:

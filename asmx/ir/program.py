@@ -1,7 +1,8 @@
-"""The shared IR: a program is rows, and a row is a template with its fields filled in.
+"""The shared IR: a program is rows, and a row is a statement at a position.
 
+A statement is a template with its fields filled in, and rows with the same text mostly share theirs.
 Lines repeat a few thousand shapes, so everything that needs thought is done once per template, and
-rows are only numbers in flat arrays. Each field of a row is a symbol (or 0) plus an addend.
+the rest is only numbers in flat arrays. Each field is a symbol (or 0) plus an addend.
 """
 
 from typing import Final, final
@@ -117,9 +118,10 @@ class Program:
         self.line_files: dict[int, tuple[str, str, int | None]] = {}  # `.file N`: directory, name, MD5
         self.warnings: list[Diagnostic] = []
         self.templates: list[Template] = []
-        self.row_template = vec[i32]()
+        self.row_statement = vec[i32]()
         self.row_position = vec[i32]()
-        self.row_fields = vec[i32]()  # where its fields start in the next two arrays; rows may share them
+        self.statement_template = vec[i32]()
+        self.statement_fields = vec[i32]()  # where they start in the next two arrays
         self.field_symbol = vec[i32]()
         self.field_addend = vec[i64]()
         self._instruction_templates: dict[object, int] = {}
@@ -128,22 +130,28 @@ class Program:
         self._detailed_templates: dict[str, vec[i32]] = {}
 
     def __len__(self) -> i64:
-        return len(self.row_template)
+        return len(self.row_statement)
+
+    def template_number(self, row: i64) -> i64:
+        return i64(self.statement_template[i64(self.row_statement[row])])
 
     def template(self, row: i64) -> Template:
-        return self.templates[i64(self.row_template[row])]
+        return self.templates[self.template_number(row)]
+
+    def first_field(self, row: i64) -> i64:
+        return i64(self.statement_fields[i64(self.row_statement[row])])
 
     def symbol(self, row: i64, field: i64 = 0) -> i64:
-        return i64(self.field_symbol[i64(self.row_fields[row]) + field])
+        return i64(self.field_symbol[self.first_field(row) + field])
 
     def addend(self, row: i64, field: i64 = 0) -> i64:
-        return self.field_addend[i64(self.row_fields[row]) + field]
+        return self.field_addend[self.first_field(row) + field]
 
     def instruction(self, row: i64) -> Instruction:
         """The object view of an INSTRUCTION row."""
         pattern = self.template(row).instruction
         assert pattern is not None
-        at = i64(self.row_fields[row])
+        at = self.first_field(row)
         operands: list[Operand] = []
         for operand in pattern.operands:
             if isinstance(operand, Field):
@@ -172,16 +180,29 @@ class Program:
             numbers[at] = i32(self.add_template(Template(kind, None, size, detail)))
         return i64(numbers[at])
 
-    def expect_rows(self, count: i64) -> None:
-        self.row_template = with_room(self.row_template, count)
-        self.row_position = with_room(self.row_position, count)
-        self.row_fields = with_room(self.row_fields, count)
+    def expect(self, rows: i64, statements: i64) -> None:
+        """Makes room for as many more, with about one field to a statement."""
+        self.row_statement = with_room(self.row_statement, rows)
+        self.row_position = with_room(self.row_position, rows)
+        if _is_far_more(statements, len(self.field_addend)):
+            self.statement_template = with_room(self.statement_template, statements)
+            self.statement_fields = with_room(self.statement_fields, statements)
+            self.field_symbol = with_room(self.field_symbol, statements)
+            room = vec[i64](capacity=len(self.field_addend) + statements)
+            self.field_addend = extend(room, self.field_addend)
+
+    def add_statement(self, template: i64, first_field: i64) -> i64:
+        self.statement_template = append(self.statement_template, i32(template))
+        self.statement_fields = append(self.statement_fields, i32(first_field))
+        return len(self.statement_template) - 1
+
+    def add_row_of(self, statement: i64, position: i64) -> None:
+        self.row_statement = append(self.row_statement, i32(statement))
+        self.row_position = append(self.row_position, i32(position))
 
     def add_row(self, template: i64, position: i64) -> None:
-        """Starts a row; `add_field` must follow once for each of its fields."""
-        self.row_template = append(self.row_template, i32(template))
-        self.row_position = append(self.row_position, i32(position))
-        self.row_fields = append(self.row_fields, i32(len(self.field_addend)))
+        """Starts a row of a new statement; `add_field` must follow once for each of its fields."""
+        self.add_row_of(self.add_statement(template, len(self.field_addend)), position)
 
     def add_field(self, symbol: i64, addend: i64) -> None:
         self.field_symbol = append(self.field_symbol, i32(symbol))
@@ -228,7 +249,11 @@ class Program:
 
 def with_room(items: vec[i32], more: i64) -> vec[i32]:
     """Spares an array the copies of growing."""
-    return extend(vec[i32](capacity=len(items) + more), items) if more > 4 * len(items) + 1000 else items
+    return extend(vec[i32](capacity=len(items) + more), items) if _is_far_more(more, len(items)) else items
+
+
+def _is_far_more(more: i64, present: i64) -> bool:
+    return more > 4 * present + 1000
 
 
 def _structure(instruction: Instruction) -> tuple[object, ...]:

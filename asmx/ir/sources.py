@@ -1,8 +1,9 @@
 """Source texts, and positions: one integer that names a byte in any of them."""
 
 from bisect import bisect_right
-from collections.abc import Callable
-from typing import Final, final
+from collections.abc import Iterable
+from io import BytesIO
+from typing import BinaryIO, Final, Protocol, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
@@ -12,6 +13,20 @@ from asmx.diagnostics import Diagnostic, Location, Problem, find_word
 NOWHERE: Final = 0
 MAX_SOURCE_BYTES: Final = 1 << 30
 _MAX_NOTES: Final = 8
+_SAMPLE: Final = 1024  # bytes in every 64 KiB, from which the number of lines is guessed
+
+
+class StoredText(Protocol):
+    """A text that is kept outside memory. It has at most `size` bytes."""
+
+    size: int
+
+    def open(self) -> BinaryIO: ...
+
+    def text(self) -> bytes: ...
+
+    def blocks(self) -> Iterable[bytes]:
+        """The text in parts, each of whole lines."""
 
 
 @final
@@ -22,10 +37,11 @@ class Source:
     of `period` lines that begins at the position `definition`.
     """
 
-    def __init__(self, name: str, text: bytes, base: int) -> None:
+    def __init__(self, name: str, text: bytes | StoredText, base: int) -> None:
         self.name = name
-        self._text: bytes | None = text
-        self.read_again: Callable[[], bytes] | None = None
+        self._text = text if isinstance(text, bytes) else None
+        self._stored = None if isinstance(text, bytes) else text
+        self.size = len(text) if isinstance(text, bytes) else text.size
         self.base = base
         self.use = NOWHERE
         self.definition = NOWHERE
@@ -35,14 +51,26 @@ class Source:
     @property
     def text(self) -> bytes:
         if self._text is None:
-            assert self.read_again is not None
-            self._text = self.read_again()
+            assert self._stored is not None
+            self._text = self._stored.text()
         return self._text
 
     def forget_text(self) -> None:
         """Frees the text, if it can be read again."""
-        if self.read_again is not None:
+        if self._stored is not None:
             self._text = None
+
+    def blocks(self) -> Iterable[bytes]:
+        return [self.text] if self._stored is None else self._stored.blocks()
+
+    def guess_lines(self) -> int:
+        """Meant to be a little too high."""
+        sampled = 0
+        with BytesIO(self.text) if self._stored is None else self._stored.open() as stream:
+            for start in range(0, self.size, _SAMPLE * 64):
+                stream.seek(start)
+                sampled += stream.read(_SAMPLE).count(b"\n")
+        return sampled * 66
 
     def line_index(self, offset: int) -> int:
         if len(self._line_starts) == 0:
@@ -67,13 +95,13 @@ class Sources:
         self._next_base = 1
         self._located_line = (NOWHERE, "")  # the errors of a very long line share its text
 
-    def add(self, name: str, text: bytes) -> Source:
-        if self._next_base + len(text) > MAX_SOURCE_BYTES:
-            raise Problem("the program is larger than the limit of 1 GiB of source text")
+    def add(self, name: str, text: bytes | StoredText) -> Source:
         source = Source(name, text, self._next_base)
+        if self._next_base + source.size > MAX_SOURCE_BYTES:
+            raise Problem("the program is larger than the limit of 1 GiB of source text")
         self.all.append(source)
         self._bases = append(self._bases, i32(source.base))
-        self._next_base += len(text) + 1
+        self._next_base += source.size + 1
         return source
 
     def source_at(self, position: int) -> Source:

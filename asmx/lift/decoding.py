@@ -104,7 +104,7 @@ class Decoded:
 
     def _add_instruction(self, listing: Listing, row: int) -> None:
         program = self.program
-        number = program.row_template[row]
+        number = program.template_number(row)
         count = program.templates[number].field_count
         key: object = number
         if count == 1:
@@ -131,7 +131,7 @@ class Decoded:
         if found.form.traits & forms.BARE_PREFIX:
             self._prefixes = (*instruction.prefixes, instruction.mnemonic)
             return None
-        template = self.program.row_template[row]
+        template = self.program.template_number(row)
         effects = self._effects.get(template) if is_plain else None
         if effects is None:
             effects = effects_of(found)

@@ -41,7 +41,7 @@ def questions(assembly: Assembly) -> Iterator[tuple[int, Question]]:
             if instruction.intel:
                 _show_intel_size(instruction)
             else:
-                template = program.row_template[row]
+                template = program.template_number(row)
                 if template not in mnemonics:
                     mnemonics[template] = _with_suffix(instruction)
                 instruction.mnemonic = mnemonics[template]

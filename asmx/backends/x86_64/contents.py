@@ -36,7 +36,7 @@ def section_bytes(layout: Layout, stream: Stream, resolver: Resolver) -> bytes:
     for reference in range(len(stream.reference_row)):
         row = i64(stream.reference_row[reference])
         piece = stream.pieces_before(row, piece)
-        start = i64(layout.row_at[row]) + stream.shift[piece]
+        start = layout.row_at.get(row) + stream.shift[piece]
         resolver.resolve(stream, code, row, stream.reference_slots[reference], start)
     return code.getvalue()
 
@@ -128,5 +128,5 @@ def _check_zeros(layout: Layout, stream: Stream, resolver: Resolver) -> None:
     if known.count(0) < len(known):
         for first, end in layout.runs(stream):
             for suspect in range(first, end):
-                if any(known[layout.row_at[suspect] : layout.row_at[suspect + 1]]):
+                if any(known[layout.row_at.get(suspect) : layout.row_at.get(suspect + 1)]):
                     layout.fail(suspect, not_zero(stream))

@@ -51,13 +51,13 @@ def _add_written_lines(layout: Layout, unit: Unit) -> None:
     places = Places()
     pieces = vec[i64]([0] * len(layout.streams))
     stream = layout.streams[0]
-    for row in range(len(program.row_template)):
+    for row in range(len(program.row_statement)):
         kind = program.template(row).kind
         if kind == SECTION:
             stream = layout.streams[program.addend(row)]
         elif kind == INSTRUCTION and stream.executable and program.row_position[row] != NOWHERE:
             piece = pieces[stream.number] = stream.pieces_before(row, pieces[stream.number])
-            places.add(row, stream.number + 1, i64(layout.row_at[row]) + stream.shift[piece])
+            places.add(row, stream.number + 1, layout.row_at.get(row) + stream.shift[piece])
     lines = LineTable(unit)
     lines.add_written(places)
     add_debug_info(unit, lines)

@@ -8,12 +8,13 @@ A place is therefore an offset in the stream, plus the sizes of the pieces befor
 from typing import Final, final
 
 from librt.strings import BytesWriter, write_i64_le
-from librt.vecs import append, extend, vec
+from librt.vecs import append, vec
 from mypy_extensions import i32, i64, u8
 
+from asmx.backends.x86_64.offsets import RowOffsets, count_below
 from asmx.backends.x86_64.patterns import Pattern, Slot
 from asmx.diagnostics import Problem, Report
-from asmx.ir.program import EXECUTABLE, INSTRUCTION, LINE, NOBITS, Program, Section, with_room
+from asmx.ir.program import EXECUTABLE, INSTRUCTION, LINE, NOBITS, Program, Section
 from asmx.ir.symbols import GLOBAL, INDIRECT_FUNCTION, LOCAL
 
 MAX_CONTENTS: Final = 1 << 29  # bytes in all sections that a file holds
@@ -107,18 +108,6 @@ class Stream:
         return known
 
 
-def count_below(ascending: vec[i32], limit: i64) -> i64:
-    low: i64 = 0
-    high = len(ascending)
-    while low < high:
-        middle = (low + high) >> 1
-        if i64(ascending[middle]) < limit:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 @final
 class Layout:
     def __init__(self, program: Program, flat: bool) -> None:
@@ -128,8 +117,7 @@ class Layout:
         for section in program.sections:
             self.streams.append(Stream(len(self.streams), section))
         # Where each row starts in its stream. A SECTION row lies at the end of the rows before it.
-        self.row_at = append(with_room(vec[i32](), len(program.row_template) + 1), 0)
-        self.row_at = extend(self.row_at, program.row_fields)  # any numbers will do
+        self.row_at = RowOffsets(len(program.row_statement) + 1)
         count = len(program.symbols.kind)
         self.symbol_section = vec[i32]([UNDEFINED] * count)
         self.symbol_piece = vec[i32]([0] * count)  # the number of pieces before it
@@ -167,7 +155,7 @@ class Layout:
         """The first row, and the row after the last, of each visit to a section."""
         if not self._runs:
             self._runs = [[] for _ in self.streams]
-            ends = [int(switch) for switch in self.switch_rows[1:]] + [len(self.program.row_template)]
+            ends = [int(switch) for switch in self.switch_rows[1:]] + [len(self.program.row_statement)]
             for visit, end in enumerate(ends):
                 switch = int(self.switch_rows[visit])
                 self._runs[self.program.addend(switch)].append((switch + 1, end))
@@ -181,13 +169,13 @@ class Layout:
 
     def offset(self, stream: Stream, row: i64) -> i64:
         """Where a row of a stream starts, which is also where the row before it ends."""
-        return i64(self.row_at[row]) + stream.shift[count_below(stream.row, row)]
+        return self.row_at.get(row) + stream.shift[count_below(stream.row, row)]
 
     def line_anchor(self, row: i64) -> i64:
         """The row that a LINE row describes. Unless it has a view, it waits for an instruction."""
         program = self.program
         if program.symbol(row, 4) == 0 and program.addend(row, 4) == 0:
-            for following in range(row + 1, len(program.row_template)):
+            for following in range(row + 1, len(program.row_statement)):
                 if program.template(following).kind in (INSTRUCTION, LINE):
                     return following
         return row

@@ -11,7 +11,8 @@ from librt.vecs import append, vec
 from mypy_extensions import i32, i64, u8
 
 from asmx.backends.x86_64.assembler import Assembly, assemble
-from asmx.backends.x86_64.layout import Stream, count_below
+from asmx.backends.x86_64.layout import Stream
+from asmx.backends.x86_64.offsets import count_below
 from asmx.diagnostics import printable
 from asmx.ir.program import ALIGN, INSTRUCTION, LABEL, LINE, SECTION, UNWIND, Program
 from asmx.ir.sources import NOWHERE, Source
@@ -51,14 +52,14 @@ class _Lines:
                     starts = append(starts, i32(base + at + 1))
         self.starts = starts
         self.first_row = vec[i32]([_NO_ROW] * len(starts))
-        self.next_row = vec[i32]([_NO_ROW] * len(program.row_template))
+        self.next_row = vec[i32]([_NO_ROW] * len(program.row_statement))
         self._link_rows(program)
 
     def _link_rows(self, program: Program) -> None:
         has_made_text = len(self.files) < len(program.sources.all)
         last_row = vec[i32]([_NO_ROW] * len(self.starts))
         line: i64 = 0
-        for row in range(len(program.row_template)):
+        for row in range(len(program.row_statement)):
             position = i64(program.row_position[row])
             if position != NOWHERE:
                 line = self._find(program.sources.outermost(position) if has_made_text else position, line)
@@ -162,7 +163,7 @@ class _Listing:
 
     def _telling_words(self, row: i64) -> list[bytes]:
         """A variable that became `name(%rip)` or `-8(%rbp)` shows in the base, `&name` in the mnemonic."""
-        template = int(self.program.row_template[row])
+        template = int(self.program.template_number(row))
         if template not in self._words:
             instruction = self.program.instruction(row)
             words = [instruction.mnemonic.encode()]
@@ -174,7 +175,7 @@ class _Listing:
 
     def _spelling(self, row: i64) -> bytes:
         program = self.program
-        parts = [int(program.row_template[row])]
+        parts = [int(program.template_number(row))]
         for field in range(program.template(row).field_count):
             parts += [int(program.symbol(row, field)), int(program.addend(row, field))]
         key = tuple(parts)

@@ -5,7 +5,8 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i32, i64
 
-from asmx.backends.x86_64.layout import ABSOLUTE, DERIVED, UNDEFINED, Layout, Stream, count_below
+from asmx.backends.x86_64.layout import ABSOLUTE, DERIVED, UNDEFINED, Layout, Stream
+from asmx.backends.x86_64.offsets import count_below
 from asmx.backends.x86_64.terms import Evaluator
 from asmx.diagnostics import Problem
 from asmx.elf import format as elf

@@ -57,6 +57,8 @@ class Pattern:
 
 
 NO_PATTERN: Final = Pattern(b"")
+# Most slots are the last of their pattern and take a plain number. Only their place matters, so few differ.
+_LAST_SLOTS: Final[dict[int, Slot]] = {}
 
 
 def store(code: BytesWriter, offset: i64, size: i64, value: i64) -> None:
@@ -132,10 +134,21 @@ def _pattern(encoding: Encoding, fields: list[Field]) -> Pattern:
     pattern = Pattern(encoding.code)
     pattern.shift = encoding.shift
     for hole in reversed(encoding.holes):
-        field = fields[hole.field]
-        slot = Slot(hole, field.modifier, field.symbol != 0 or hole.pc_relative, pattern.length)
-        slot.next = pattern.slot
-        pattern.slot = slot
+        pattern.slot = _slot(hole, fields[hole.field], pattern)
     if encoding.short is not None:
         pattern.short = _pattern(encoding.short, fields)
     return pattern
+
+
+def _slot(hole: Hole, field: Field, pattern: Pattern) -> Slot:
+    """One to go before the slots that the pattern has."""
+    deferred = field.symbol != 0 or hole.pc_relative
+    is_shared = not deferred and pattern.slot is None
+    key = hole.field << 24 | hole.offset << 16 | hole.size << 8 | hole.shift
+    if is_shared and key in _LAST_SLOTS:
+        return _LAST_SLOTS[key]
+    slot = Slot(hole, field.modifier, deferred, pattern.length)
+    slot.next = pattern.slot
+    if is_shared:
+        _LAST_SLOTS[key] = slot
+    return slot

@@ -1,7 +1,6 @@
-"""A small table of the bytes of recent rows, by their template and the place of their fields.
+"""A small table of the bytes of recent statements.
 
-Rows that repeat a line share both. This finds their bytes in one cache line, where the way through
-template, pattern and slots takes several.
+This finds them in one cache line, where the way through template, pattern and slots takes several.
 """
 
 from typing import Final, final
@@ -13,8 +12,7 @@ from mypy_extensions import i64
 from asmx.ir.program import Program
 
 _ENTRIES: Final = 1 << 15
-_WORDS: Final = 2  # of an entry: its key and length, and the bytes
-_STREAM: Final = _ENTRIES // 8
+_WORDS: Final = 2  # of an entry: its statement and length, and the bytes
 _LONGEST: Final = 8
 
 
@@ -29,10 +27,9 @@ class Recent:
 
     def write(self, code: BytesWriter, row: i64) -> bool:
         """Writes a row, if it is in the table."""
-        fields, template = i64(self.program.row_fields[row]), i64(self.program.row_template[row])
-        key = fields << 28 | template
-        # New rows have ever later fields, so their entries are a few streams that the processor can foresee.
-        entry = (fields + (template & 7) * _STREAM & _ENTRIES - 1) * _WORDS
+        key = i64(self.program.row_statement[row])
+        # New statements have ever later entries, which the processor can foresee.
+        entry = (key & _ENTRIES - 1) * _WORDS
         head = self.table[entry]
         if head >> 4 != key:
             self.entry, self.key = entry, key

@@ -195,7 +195,7 @@ def _check_total_size(layout: Layout) -> None:
             continue
         total += stream.size()
         if total > MAX_CONTENTS:
-            row = len(layout.program.row_template) - 1
+            row = len(layout.program.row_statement) - 1
             largest: i64 = 0
             for piece in range(len(stream.kind)):
                 if stream.kind[piece] > GAP and stream.piece_size(piece) > largest:

@@ -48,14 +48,14 @@ _MANY_ROWS: Final = 20_000  # enough to pay for a table of recent rows
 def read_rows(layout: Layout) -> None:
     reader = _Reader(layout)
     row: i64 = 0
-    while row < len(layout.program.row_template):
+    while row < len(layout.program.row_statement):
         try:
             reader.read_from(row)
             break
         except Problem as problem:
             layout.fail(reader.row, problem)
             row = reader.row + 1
-    layout.row_at[len(layout.program.row_template)] = i32(len(reader.stream.code))
+    layout.row_at.put(len(layout.program.row_statement), len(reader.stream.code))
     _define_section_names(layout)
 
 
@@ -80,7 +80,7 @@ class _Reader:
         self.program = layout.program
         self.stream = layout.streams[0]
         self.row: i64 = 0
-        self.recent = Recent(self.program) if len(self.program.row_template) >= _MANY_ROWS else None
+        self.recent = Recent(self.program) if len(self.program.row_statement) >= _MANY_ROWS else None
         self.evaluator: Evaluator | None = None
         if self.program.symbols.terms:
             self.evaluator = Evaluator(layout, WHILE_READING)
@@ -90,9 +90,9 @@ class _Reader:
     def read_from(self, first_row: i64) -> None:
         recent, row_at = self.recent, self.layout.row_at
         code = self.stream.code
-        for row in range(first_row, len(self.program.row_template)):
+        for row in range(first_row, len(self.program.row_statement)):
             start: i64 = len(code)
-            row_at[row] = i32(start)
+            row_at.put(row, start)
             if recent is None or not recent.write(code, row):
                 if self._read(row) and recent is not None:
                     recent.remember(code, start)
@@ -102,7 +102,9 @@ class _Reader:
         """Returns whether the row has bytes that are now complete, and rest on its fields alone."""
         program, stream = self.program, self.stream
         self.row = row
-        template, first = program.templates[i64(program.row_template[row])], i64(program.row_fields[row])
+        statement = i64(program.row_statement[row])
+        template = program.templates[i64(program.statement_template[statement])]
+        first = i64(program.statement_fields[statement])
         if template.kind == LABEL:
             self.layout.define(
                 i64(program.field_symbol[first]), stream.number, len(stream.kind), len(stream.code)

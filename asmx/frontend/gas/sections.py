@@ -73,15 +73,14 @@ def order_subsections(unit: GasUnit) -> None:
     ends = [row for _, row in starts[1:]] + [len(program)]
     runs = sorted([(subsection, row, ends[at]) for at, (subsection, row) in enumerate(starts)])
     moved = [
-        (program.row_template[row], program.row_position[row], program.row_fields[row])
+        (program.row_statement[row], program.row_position[row])
         for _, first, end in runs
         for row in range(first, end)
     ]
     row = len(program) - len(moved)
-    for template, position, fields in moved:
-        program.row_template[row] = template
+    for statement, position in moved:
+        program.row_statement[row] = statement
         program.row_position[row] = position
-        program.row_fields[row] = fields
         row += 1
 
 

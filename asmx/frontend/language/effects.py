@@ -107,7 +107,7 @@ class Effects:
         self.calls_keep_stack = not any(effect.pops_arguments for effect in self._known)
 
     def of(self, row: i64) -> Effect:
-        return self._known[i64(self.program.row_template[row])]
+        return self._known[self.program.template_number(row)]
 
     def transfer(self, row: i64) -> Transfer:
         return self.transfers[self.program.addend(row)]

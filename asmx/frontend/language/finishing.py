@@ -132,17 +132,15 @@ class _Rewriter:
 
     def _copy_to(self, end: i64) -> None:
         program = self.program
-        program.row_template = extend(program.row_template, program.row_template[self.copied : end])
+        program.row_statement = extend(program.row_statement, program.row_statement[self.copied : end])
         program.row_position = extend(program.row_position, program.row_position[self.copied : end])
-        program.row_fields = extend(program.row_fields, program.row_fields[self.copied : end])
         self.copied = end
 
     def finish(self) -> None:
         program = self.program
         self._copy_to(self.old_end)
-        program.row_template = program.row_template[self.old_end :]
+        program.row_statement = program.row_statement[self.old_end :]
         program.row_position = program.row_position[self.old_end :]
-        program.row_fields = program.row_fields[self.old_end :]
 
     def add_function(self, body: Body, flow: Flow, is_misaligned: bool) -> None:
         unit = self.unit

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Final, final
 
-from librt.vecs import append
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from asmx.diagnostics import Problem
 from asmx.frontend.language.arguments import RETURN, SYSTEM_CALL, Argument, Transfer
@@ -54,9 +53,7 @@ class Emitter:
         program = self.program
         first, end = self._made.get(key, (0, 0))
         for row in range(i64(first), i64(end)):
-            program.row_template = append(program.row_template, program.row_template[row])
-            program.row_position = append(program.row_position, i32(self.position))
-            program.row_fields = append(program.row_fields, program.row_fields[row])
+            program.add_row_of(i64(program.row_statement[row]), self.position)
         return first < end
 
     def remember(self, key: object, first_row: i64) -> None:

@@ -278,7 +278,7 @@ class Outline(Preprocessor):
         """Declares a file's constants, structs and macros first, so that they can be used anywhere in it."""
         scanner = self.unit.scanner
         self.expander.push(first, end, use)
-        if not any(shape.head in _HOISTED for shape in scanner.shapes.all):
+        if not any(shape.head in _HOISTED for shape in scanner.shapes.with_role(shapes.OTHER)):
             return
         span = Span(first, end)
         while span.row < end:

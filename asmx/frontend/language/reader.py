@@ -48,7 +48,7 @@ def _read_scripts(unit: AsmxUnit, outline: Outline) -> None:
         outline.blocks
         or names
         or is_c_like
-        or any(may_be_script_form(unit, each) for each in unit.shapes.all)
+        or any(may_be_script_form(unit, each) for each in unit.shapes.with_role(shapes.INSTRUCTION))
     ):
         from asmx.frontend.language.scripts import rewrite_scripts
 

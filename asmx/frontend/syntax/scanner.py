@@ -29,7 +29,12 @@ from asmx.ir.sources import Source
 
 LARGE: Final = 1 << 18
 _MANY_ROWS: Final = 200
-_SAMPLE: Final = 1024  # bytes in every 64 KiB, from which the number of rows is guessed
+_NO_CUT: Final = 1 << 62
+
+
+def _first(text: bytes) -> i64:
+    """Where scanning starts: after a script's `#!` line."""
+    return line_end(text, 0) if peek(text, 0) == ord("#") and peek(text, 1) == ord("!") else 0
 
 
 @final
@@ -48,12 +53,14 @@ class Scanner(Lexer):
         self.shape_note = vec[i64]()
         self.noted_heads: set[str] = set()
         self._spans: list[int] | None = None
+        # A statement that reaches this offset may go on in the next block, and makes no row yet.
+        self._cut: i64 = _NO_CUT
 
     def __len__(self) -> i64:
         return len(self.row_line)
 
     def shape(self, row: i64) -> Shape:
-        return self.shapes.all[i64(self.line_shape[i64(self.row_line[row])])]
+        return self.shapes.get(i64(self.line_shape[i64(self.row_line[row])]))
 
     def position(self, row: i64) -> i64:
         return i64(self.row_position[row])
@@ -69,14 +76,10 @@ class Scanner(Lexer):
         return row
 
     def scan(self, source: Source) -> None:
-        text = source.text
-        base: i64 = source.base
-        size: i64 = len(text)
-        at: i64 = line_end(text, 0) if peek(text, 0) == ord("#") and peek(text, 1) == ord("!") else 0
-        if size >= LARGE:
-            at = self._scan_large(text, at, base)
-        while at < size:
-            at = self._statement(text, at, base)
+        if source.size >= LARGE:
+            self._scan_large(source)
+        else:
+            self._scan_to_end(source.text, _first(source.text), source.base)
         self.fit_notes()
 
     def repeat_rows(self, first: i64, end: i64, shift: i64) -> None:
@@ -87,6 +90,10 @@ class Scanner(Lexer):
         self.fit_notes()
 
     def fit_notes(self) -> None:
+        if len(self.line_note) == 0:
+            self.line_note = vec[i64]([0] * len(self.line_shape))
+        for _ in range(len(self.line_note), len(self.line_shape)):
+            self.line_note = append(self.line_note, 0)
         if len(self.row_line) > _MANY_ROWS:
             for _ in range(len(self.shape_note), len(self.shapes.roles)):
                 self.shape_note = append(self.shape_note, 0)
@@ -103,37 +110,58 @@ class Scanner(Lexer):
         self.row_line = self.row_position = self.line_shape = self.line_values = vec[i32]()
         self.line_note = self.values = vec[i64]()
         if self._language != SNIPPET:
-            self.shapes.all.clear()
+            self.shapes.release()
 
-    def _scan_large(self, text: bytes, at: i64, base: i64) -> i64:
-        """Scans all but the last few bytes, and each recent line only once."""
+    def _scan_to_end(self, text: bytes, at: i64, base: i64) -> None:
+        while at < len(text):
+            at = self._statement(text, at, base)
+
+    def _scan_large(self, source: Source) -> None:
+        """Holds only the blocks that the present statement lies in."""
         recent = RecentLines()
-        end: i64 = len(text) - LONGEST
-        sampled = sum(
-            [text.count(b"\n", start, start + _SAMPLE) for start in range(0, len(text), _SAMPLE * 64)]
-        )
-        self.row_line = with_room(self.row_line, sampled * 66)
-        self.row_position = with_room(self.row_position, sampled * 66)
-        while at < end:
-            known = recent.find(text, at)
+        lines = source.guess_lines()
+        self.row_line = with_room(self.row_line, lines)
+        self.row_position = with_room(self.row_position, lines)
+        base: i64 = source.base
+        at: i64 = 0
+        parts = [b""]  # the first is what is left over, from the start of the line that `at` is in
+        fresh = 0
+        for block in source.blocks():
+            parts.append(block)
+            fresh += len(block)
+            # A statement of many blocks is tried again only when the text has doubled.
+            if fresh >= len(parts[0]):
+                text = b"".join(parts) if parts[0] else block
+                at = self._scan_block(recent, text, at if base + at > source.base else _first(text), base)
+                start = text.rfind(b"\n", 0, at) + 1
+                parts, fresh = [text[start:]], 0
+                base += start
+                at -= start
+        self._scan_to_end(b"".join(parts), at, base)
+
+    def _scan_block(self, recent: RecentLines, text: bytes, at: i64, base: i64) -> i64:
+        """Scans each recent line only once, and stops shortly before the end."""
+        size: i64 = len(text)
+        self._cut = size
+        while at < size - LONGEST:
+            starts_line = peek(text, at - 1) == NEWLINE
+            known: i64 = recent.find(text, at) if starts_line else 0
             if known != 0:
                 self.row_line = append(self.row_line, i32(known >> 16))
                 self.row_position = append(self.row_position, i32(base + at + (known >> 8 & 255)))
                 at += known & 255
                 continue
-            start = at
             row = len(self.row_line)
             self._is_one_line = True
-            at = self._statement(text, at, base)
-            if peek(text, at - 1) == NEWLINE:
-                if self._is_one_line and at - start <= LONGEST and len(self.row_line) > row:
-                    indent = self.position(row) - base - start
-                    recent.remember(i64(self.row_line[row]) << 16 | indent << 8 | at - start)
-            elif peek(text, at) == NEWLINE:
-                at += 1
-            else:
-                while at < end and peek(text, at - 1) != NEWLINE:
-                    at = self._statement(text, at, base)
+            end = self._statement(text, at, base)
+            if end >= size:
+                break
+            is_whole_line = starts_line and self._is_one_line and peek(text, end - 1) == NEWLINE
+            if is_whole_line and end - at <= LONGEST and len(self.row_line) > row:
+                indent = self.position(row) - base - at
+                recent.remember(i64(self.row_line[row]) << 16 | indent << 8 | end - at)
+            at = end + 1 if peek(text, end) == NEWLINE else end
+        self._cut = _NO_CUT
         return at
 
     def spans(self, row: i64, source: Source) -> list[int]:
@@ -219,7 +247,7 @@ class Scanner(Lexer):
                 if previous == tokens.OPEN_BLOCK or previous == tokens.CLOSE_BLOCK:
                     break
                 leading = self._leads_on(token, count)
-        if count > 0 and self._spans is None:
+        if count > 0 and self._spans is None and at < self._cut:
             self.add_row(self.shapes.intern(self._pending, count), first_value, base + start)
         return at
 
@@ -228,7 +256,6 @@ class Scanner(Lexer):
         self.row_position = append(self.row_position, i32(position))
         self.line_shape = append(self.line_shape, i32(shape))
         self.line_values = append(self.line_values, i32(first_value))
-        self.line_note = append(self.line_note, 0)
 
     def _note_span(self, start: i64) -> None:
         assert self._spans is not None

@@ -1,5 +1,6 @@
 """Shapes: statements with their numbers and names blanked. A large program has few of them."""
 
+from collections.abc import Iterator
 from typing import Final, final
 
 from librt.vecs import append, vec
@@ -28,26 +29,28 @@ _ROLES: Final = {
 }
 
 
+def _role(spelled: vec[i32], count: i64) -> i64:
+    first = i64(spelled[0]) & TERMINAL_MASK
+    if spelled[count - 1] == tokens.LABEL:
+        return NUMBERED_LABEL if first == tokens.NUMBER else LABEL
+    return _ROLES.get(first, OTHER)
+
+
 @final
 class Shape:
     """`head` is the first word, such as "mov", "@fn" or ".byte", if the shape starts with one."""
 
-    def __init__(self, spelled: vec[i32], vocabulary: Vocabulary) -> None:
+    def __init__(self, spelled: vec[i32], role: i64, vocabulary: Vocabulary) -> None:
         self.tokens = spelled
         first = i64(spelled[0]) & TERMINAL_MASK
         word = vocabulary.words[i64(spelled[0]) >> WORD_SHIFT]
-        self.role: i64 = _ROLES.get(first, OTHER)
-        if spelled[len(spelled) - 1] == tokens.LABEL:
-            self.role = NUMBERED_LABEL if first == tokens.NUMBER else LABEL
+        self.role = role
         self.word = word
         self.head = (
             word.key if self.role == INSTRUCTION else word.text.lower() if first > tokens.DIGIT else ""
         )
         self.att: Statement | None = None
         self.intel: Statement | None = None
-
-    def forget_parse(self) -> None:
-        self.att = self.intel = None
 
 
 @final
@@ -57,16 +60,38 @@ class Shapes:
     def __init__(self, language: i64) -> None:
         self.language = language
         self.vocabulary = Vocabulary()
-        self.all: list[Shape] = []
         self.roles = vec[u8]()
         self.pending = vec[i32]([0] * 32)  # where a scanner gathers tokens
         self.operands = KnownOperands()
         self._runs = TokenRuns()
+        self._objects: list[Shape | None] = []  # made on demand, since all of them would fill much memory
 
     def intern(self, pending: vec[i32], count: i64) -> i64:
         number = self._runs.intern(pending, 0, count, 0)
         if number == len(self.roles):
-            shape = Shape(pending[:count], self.vocabulary)
-            self.all.append(shape)
-            self.roles = append(self.roles, u8(shape.role))
+            self._objects.append(None)
+            self.roles = append(self.roles, u8(_role(pending, count)))
         return number
+
+    def get(self, number: i64) -> Shape:
+        shape = self._objects[number]
+        if shape is None:
+            shape = self._objects[number] = self._make(number)
+        return shape
+
+    def with_role(self, role: int) -> Iterator[Shape]:
+        """Copies, without their parses."""
+        for number in range(len(self.roles)):
+            if int(self.roles[number]) == role:
+                yield self._make(number)
+
+    def forget_parse(self, number: i64) -> None:
+        self._objects[number] = None
+
+    def release(self) -> None:
+        """Frees them all at once."""
+        self._runs = TokenRuns()
+        self._objects.clear()
+
+    def _make(self, number: i64) -> Shape:
+        return Shape(self._runs.tokens(number), i64(self.roles[number]), self.vocabulary)

@@ -21,9 +21,14 @@ def _key(tokens: vec[i32], start: i64, end: i64, context: i64) -> i64:
 @final
 class TokenRuns:
     def __init__(self) -> None:
-        self._count: i64 = 0
-        self._slots = vec[i32]([0] * 256)  # offsets in the pool
         self._pool = vec[i32]([0])
+        # Both hold offsets in the pool.
+        self._starts = vec[i32]()
+        self._slots = vec[i32]([0] * 256)
+
+    def tokens(self, number: i64) -> vec[i32]:
+        first = i64(self._starts[number]) + _HEAD
+        return self._pool[first : first + i64(self._pool[first - 1])]
 
     def intern(self, tokens: vec[i32], start: i64, end: i64, context: i64) -> i64:
         """The number of `tokens[start:end]`. The same tokens in another `context` are another run."""
@@ -42,24 +47,24 @@ class TokenRuns:
         return self._add(tokens, start, end, context)
 
     def _add(self, tokens: vec[i32], start: i64, end: i64, context: i64) -> i64:
-        self._pool = append(append(append(self._pool, i32(self._count)), i32(context)), i32(end - start))
+        number = len(self._starts)
+        self._starts = append(self._starts, i32(len(self._pool)))
+        self._pool = append(append(append(self._pool, i32(number)), i32(context)), i32(end - start))
         for at in range(start, end):
             self._pool = append(self._pool, tokens[at])
-        self._count += 1
-        if self._count * 3 > len(self._slots):
+        if len(self._starts) * 3 > len(self._slots):
             self._grow()
-        return self._count - 1
+        return number
 
     def _grow(self) -> None:
         size = len(self._slots) * 4
         slots = vec[i32]([0] * size)
         pool = self._pool
-        run: i64 = 1
-        while run < len(pool):
+        for start in self._starts:
+            run = i64(start)
             end = run + _HEAD + i64(pool[run + 2])
             slot = _key(pool, run + _HEAD, end, i64(pool[run + 1])) & (size - 1)
             while slots[slot] != 0:
                 slot = (slot + 1) & (size - 1)
             slots[slot] = i32(run)
-            run = end
         self._slots = slots

@@ -1,10 +1,15 @@
-"""The short ways for large files, which remember lines, shapes and bytes. They must change nothing."""
+"""The short ways for large files, which scan in blocks and remember lines, shapes and bytes.
+
+They must change nothing.
+"""
 
 import warnings
 import zlib
+from io import BytesIO
 
 import asmx
 from asmx.frontend.syntax import tokens
+from asmx.frontend.syntax.recent_lines import LONGEST
 from asmx.frontend.syntax.scanner import LARGE, Scanner
 from asmx.frontend.syntax.shapes import Shapes
 from asmx.ir.names import Names
@@ -13,7 +18,7 @@ from tests.fuzzing.targets import asmx_files, gas_files
 
 _NARROW_LINE = b"    \n"  # a file's first bytes tell its encoding, so the case must not supply them
 _WIDE_LINE = b" " * LARGE + b"\n"
-_END = b"\n" * 40  # the last few bytes of a large file are scanned the long way
+_END = b"\n" * (LONGEST + 8)  # the last few bytes of a large file are scanned the long way
 _MANY_STATEMENTS = 300  # enough for notes on shapes
 _MANY_ROWS = 21_000  # and for the table of recent rows
 _LARGEST_INPUT = 4096
@@ -39,9 +44,23 @@ def mutate(random, data):
     return b"\n".join(lines)[:_LARGEST_INPUT]
 
 
-def _rows(before, data, language):
+class _InSmallBlocks:
+    size = LARGE
+
+    def __init__(self, data):
+        self._data = data
+
+    def open(self):
+        return BytesIO(self._data)
+
+    def blocks(self):
+        stream, least = self.open(), zlib.crc32(self._data) % 200
+        return iter(lambda: stream.read(least) + stream.readline(), b"")
+
+
+def _rows(before, data, language, stored=bytes):
     scanner = Scanner(Shapes(language), Names())
-    scanner.scan(Sources().add("scanned", before + data + _END))
+    scanner.scan(Sources().add("scanned", stored(before + data + _END)))
     for row in range(len(scanner)):
         spelled = scanner.shape(row).tokens
         terminals = [token & tokens.TERMINAL_MASK for token in spelled]
@@ -78,6 +97,7 @@ def check(data):
     for language in (tokens.ASMX, tokens.GAS, tokens.SNIPPET):
         in_small, in_large = [list(_rows(before, data, language)) for before in (_NARROW_LINE, _WIDE_LINE)]
         assert in_small == in_large, "other rows"
+        assert in_small == list(_rows(_NARROW_LINE, data, language, _InSmallBlocks)), "other rows in blocks"
     extension = ".asmx" if _is_asmx(data) else ".s"
     count = _MANY_ROWS if extension == ".s" and zlib.crc32(data) % 4 == 0 else _MANY_STATEMENTS
     small = _built(_NARROW_LINE + _idle(extension, 1), data, extension)
