@@ -73,7 +73,7 @@ class Unit:
         source.forget_text()
         self.scope.fit()
         lines = len(self.scanner.line_shape) - first_line
-        self.program.expect((len(self.scanner) - first) * 129 // 128, lines * 3 // 2)
+        self.program.expect((len(self.scanner) - first) * 129 // 128, lines * 7 // 4)
         return first, len(self.scanner)
 
     def find(self, name: bytes, row: i64) -> str:

@@ -145,11 +145,11 @@ class Scanner(Lexer):
         self._cut = size
         while at < size - LONGEST:
             starts_line = peek(text, at - 1) == NEWLINE
-            known: i64 = recent.find(text, at) if starts_line else 0
+            known = recent.find(text, at) if starts_line else i64(0)
             if known != 0:
-                self.row_line = append(self.row_line, i32(known >> 16))
-                self.row_position = append(self.row_position, i32(base + at + (known >> 8 & 255)))
-                at += known & 255
+                self.row_line = append(self.row_line, i32(known >> 8))
+                self.row_position = append(self.row_position, i32(base + at + (known & 255) - 1))
+                at += recent.length
                 continue
             row = len(self.row_line)
             self._is_one_line = True
@@ -157,9 +157,9 @@ class Scanner(Lexer):
             if end >= size:
                 break
             is_whole_line = starts_line and self._is_one_line and peek(text, end - 1) == NEWLINE
-            if is_whole_line and end - at <= LONGEST and len(self.row_line) > row:
-                indent = self.position(row) - base - at
-                recent.remember(i64(self.row_line[row]) << 16 | indent << 8 | end - at)
+            if is_whole_line and end - at == recent.length and len(self.row_line) > row:
+                column = self.position(row) - base - at + 1
+                recent.remember(i64(self.row_line[row]) << 8 | column)
             at = end + 1 if peek(text, end) == NEWLINE else end
         self._cut = _NO_CUT
         return at
