@@ -22,7 +22,7 @@ from asmx.frontend.syntax.characters import (
 from asmx.frontend.syntax.lexer import SKIPPED, Lexer
 from asmx.frontend.syntax.recent_lines import LONGEST, RecentLines
 from asmx.frontend.syntax.shapes import INSTRUCTION, Shape, Shapes
-from asmx.frontend.syntax.tokens import ASMX, GAS, SNIPPET, TERMINAL_MASK, WORD_SHIFT
+from asmx.frontend.syntax.tokens import ASMX, GAS, TERMINAL_MASK, WORD_SHIFT
 from asmx.ir.names import Names
 from asmx.ir.program import with_room
 from asmx.ir.sources import Source
@@ -109,8 +109,7 @@ class Scanner(Lexer):
         """Frees the rows at once, for the assembler to use their memory."""
         self.row_line = self.row_position = self.line_shape = self.line_values = vec[i32]()
         self.line_note = self.values = vec[i64]()
-        if self._language != SNIPPET:
-            self.shapes.release()
+        self.shapes.release()
 
     def _scan_to_end(self, text: bytes, at: i64, base: i64) -> None:
         while at < len(text):

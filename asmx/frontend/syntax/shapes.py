@@ -59,6 +59,7 @@ class Shapes:
 
     def __init__(self, language: i64) -> None:
         self.language = language
+        self._are_for_one_program = language != tokens.SNIPPET
         self.vocabulary = Vocabulary()
         self.roles = vec[u8]()
         self.pending = vec[i32]([0] * 32)  # where a scanner gathers tokens
@@ -86,12 +87,14 @@ class Shapes:
                 yield self._make(number)
 
     def forget_parse(self, number: i64) -> None:
-        self._objects[number] = None
+        if self._are_for_one_program:
+            self._objects[number] = None
 
     def release(self) -> None:
         """Frees them all at once."""
-        self._runs = TokenRuns()
-        self._objects.clear()
+        if self._are_for_one_program:
+            self._runs = TokenRuns()
+            self._objects.clear()
 
     def _make(self, number: i64) -> Shape:
         return Shape(self._runs.tokens(number), i64(self.roles[number]), self.vocabulary)
