@@ -31,12 +31,12 @@ def gas_object(text: str) -> bytes:
 
 
 def gas_object_if_accepted(text: str) -> bytes | None:
-    """Also None if GNU as never ends, as on some damaged macros."""
+    """Also None if GNU as never ends, as on some damaged macros, or skips a `.comm` for its size."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "gas.o")
         command = ["timeout", "5", "as", "-o", path]
-        result = subprocess.run(command, input=text.encode(), stderr=subprocess.DEVNULL)
-        return None if result.returncode else path.read_bytes()
+        result = subprocess.run(command, input=text.encode(), stderr=subprocess.PIPE)
+        return None if result.returncode or b"out of range, ignored" in result.stderr else path.read_bytes()
 
 
 def our_object(text: str, name: str = "x.s", debug: bool = False) -> bytes:

@@ -63,6 +63,7 @@ class _Frame:
         self.start = start
         self.end = start  # how far the instructions have advanced
         self.simple = simple
+        self.tables: i64 = 0  # those that it goes in
         self.signal = False
         self.return_column: i64 = _RETURN_ADDRESS
         self.personality = _NO_POINTER
@@ -189,6 +190,7 @@ def add_unwind_tables(unit: Unit, places: Places) -> None:
     """`places` are those of the UNWIND rows."""
     program = unit.program
     wanted: i64 = _EH_FRAME
+    used: i64 = 0  # as in GNU as, a table that has taken one function takes all later ones
     frames: list[_Frame] = []
     unfinished: dict[int, _Frame] = {}
     for index in range(len(places.row)):
@@ -202,6 +204,8 @@ def add_unwind_tables(unit: Unit, places: Places) -> None:
                 if frame is not None:
                     raise Problem("the `.cfi_startproc` before this one has no `.cfi_endproc`")
                 unfinished[section] = _Frame(row, section, offset, program.addend(row) == 1)
+                used |= wanted
+                unfinished[section].tables = used
                 frames.append(unfinished[section])
             elif frame is None:
                 raise Problem(f"`.cfi_{name}` needs a `.cfi_startproc` before it, in the same section")
@@ -214,10 +218,9 @@ def add_unwind_tables(unit: Unit, places: Places) -> None:
             unit.fail(row, problem)
     for frame in unfinished.values():
         unit.fail(frame.row, Problem("this `.cfi_startproc` has no `.cfi_endproc`"))
-    if frames and wanted & _EH_FRAME:
-        _write_table(Output(unit, ".eh_frame", SHF_ALLOC, 8), frames, True)
-    if frames and wanted & _DEBUG_FRAME:
-        _write_table(Output(unit, ".debug_frame", 0, 8), frames, False)
+    for table, title, flags in ((_EH_FRAME, ".eh_frame", SHF_ALLOC), (_DEBUG_FRAME, ".debug_frame", 0)):
+        if held := [each for each in frames if each.tables & table]:
+            _write_table(Output(unit, title, flags, 8), held, table == _EH_FRAME)
 
 
 def _write_table(out: Output, frames: list[_Frame], loaded: bool) -> None:
