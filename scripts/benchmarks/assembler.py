@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
         twin = source.with_suffix(".s")
         with bench.attempt(source.name):
             builds = [asmx(path, "--emit", "obj", "-o", "ours.o") for path in (source, twin)]
-            ours, ours_gas, peer = bench.best(*builds, gnu_as(twin), seconds=10 if is_huge else 5)
+            ours, ours_gas, peer = bench.best(*builds, gnu_as(twin), seconds=20 if is_huge else 5)
             target = 0.5 if is_huge else 1.5 if is_large else None
             bench.row(f"{source.name}, {lines:,} lines", ours, "GNU as", peer, target)
             bench.row(f"  {twin.name}", ours_gas, "its .asmx twin", ours, 1.2)

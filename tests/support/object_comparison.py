@@ -31,12 +31,13 @@ def gas_object(text: str) -> bytes:
 
 
 def gas_object_if_accepted(text: str) -> bytes | None:
-    """Also None if GNU as never ends, as on some damaged macros, or skips a `.comm` for its size."""
+    """Also None if GNU as never ends, as on some damaged macros, or warns that it drops a value."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "gas.o")
         command = ["timeout", "5", "as", "-o", path]
         result = subprocess.run(command, input=text.encode(), stderr=subprocess.PIPE)
-        return None if result.returncode or b"out of range, ignored" in result.stderr else path.read_bytes()
+        drops = b"out of range, ignored" in result.stderr or b"bignum; integer 0 assumed" in result.stderr
+        return None if result.returncode or drops else path.read_bytes()
 
 
 def our_object(text: str, name: str = "x.s", debug: bool = False) -> bytes:

@@ -5,12 +5,13 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64
 
-from asmx.backends.x86_64.layout import DERIVED, Layout, Stream
+from asmx.backends.x86_64.layout import ABSOLUTE, DERIVED, UNDEFINED, Layout, Stream
 from asmx.backends.x86_64.patterns import Slot, store
 from asmx.backends.x86_64.terms import FINALLY, Evaluator
 from asmx.backends.x86_64.values import does_not_fit, fits
 from asmx.diagnostics import Problem, suggest
 from asmx.ir.arithmetic import to_field
+from asmx.ir.symbols import LOCAL
 
 _MAX_CANDIDATES: Final = 5000
 
@@ -37,7 +38,9 @@ class Resolver:
         if relative:
             addend -= int(slot.to_end)
         try:
-            if layout.symbol_section[symbol] == DERIVED:
+            section = layout.symbol_section[symbol]
+            minuend = self._exported_minuend(symbol) if section < UNDEFINED and symbol != 0 else i64(0)
+            if section == DERIVED or minuend != 0:
                 value = self.evaluator().of_symbol(symbol, i64(layout.program.row_position[row]))
                 if value is None:
                     return
@@ -47,9 +50,20 @@ class Resolver:
                     self._check_subtraction(stream, slot, value.minus)
                     addend += int(place) - int(layout.value(value.minus))
                     relative = True
+                elif symbol == 0 and layout.symbol_section[minuend] == ABSOLUTE:
+                    symbol = minuend
+                    addend -= int(layout.value(minuend))
             self.refer(stream, code, row, slot, place, symbol, addend, relative)
         except Problem as problem:
             layout.fail(row, problem)
+
+    def _exported_minuend(self, symbol: i64) -> i64:
+        """The `n` of `n - m`, if it is not local. GNU as leaves it to the linker even if it is a number."""
+        symbols = self.layout.program.symbols
+        term = symbols.terms.get(symbol)
+        if term is None or term.left is None or term.operator != "-" or symbols.name_of[symbol] != 0:
+            return 0
+        return term.left.symbol if symbols.binding[term.left.symbol] != LOCAL else i64(0)
 
     def refer(
         self,

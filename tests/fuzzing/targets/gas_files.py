@@ -39,6 +39,7 @@ _OTHER_ON_PURPOSE = (
 )
 # As in `[rax + 0*n]`, written there or set to a name.
 _MAY_CANCEL_A_NAME = r"(\[|noprefix; x =)[^\]\n]*([&!^<>=]|\*(?![1248]\b)|\b0 *\*)"
+_MINUS_ITSELF = r"\b(?P<name>[a-z]\w*) *- *(?P=name)\b"
 _COMPUTED_JUMP = r"\([a-z.] *- *[a-z.]\)[^\n]*; jmp x|jmp [^\n]*\([a-z.] *- *[a-z.]\)"
 _SET_NAME = r"(?i)([\w.$]+)[ \t]*=(?!=)|\.(?:set|equ|equiv)[ \t]+([\w.$]+)"
 _DESCRIBED = r"(?i)\.(?:type|size|hidden|internal|protected)[ \t]+([\w.$]+)"
@@ -187,7 +188,7 @@ def check(data):
         return "large"
     if re.search("|".join(_OTHER_ON_PURPOSE), text, re.I | re.S):
         return "accepted"
-    if set(re.findall(_VERSIONED_NAME, text)) & set(re.findall(_SECTION_NAME, text)):
+    if {*re.findall(_VERSIONED_NAME, text), *_set_names(text)} & set(re.findall(_SECTION_NAME, text)):
         return "accepted"
     if (theirs := gas_object_if_accepted(text)) is None:
         return "refused only by GNU as"
@@ -196,7 +197,9 @@ def check(data):
     for each in (ours, theirs):
         _forget_traits_that_follow_the_order(each, text)
     code = [each.get(("section", ".text"), [b""])[-1] for each in (ours, theirs)]
-    if len(code[0]) > len(code[1]) and re.search(f"{_MAY_CANCEL_A_NAME}|{_COMPUTED_JUMP}", text):
+    if len(code[0]) > len(code[1]) and re.search(
+        f"{_MAY_CANCEL_A_NAME}|{_MINUS_ITSELF}|{_COMPUTED_JUMP}", text
+    ):
         return "accepted"
     lost = {
         ("symbol", name) for name in re.findall(_SET_TO_A_SUM, text) + re.findall(_SECTION_NAME, text)
