@@ -39,17 +39,12 @@ def read_asmx(program: Program, source: Source, options: SourceOptions) -> None:
 
 
 def _read_scripts(unit: AsmxUnit, outline: Outline) -> None:
-    from asmx.frontend.language.script_signs import free_names, may_be_script_form
+    from asmx.frontend.language.script_signs import free_names, may_hold_script_forms
 
     names = free_names(unit)
     lists = [body.signature.parameters or [] for body in unit.bodies.values()]
     is_c_like = any(parameter.type is None for parameters in lists for parameter in parameters)
-    if (
-        outline.blocks
-        or names
-        or is_c_like
-        or any(may_be_script_form(unit, each) for each in unit.shapes.with_role(shapes.INSTRUCTION))
-    ):
+    if outline.blocks or names or is_c_like or may_hold_script_forms(unit):
         from asmx.frontend.language.scripts import rewrite_scripts
 
         rewrite_scripts(outline, names)

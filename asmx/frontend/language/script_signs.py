@@ -25,9 +25,13 @@ def free_names(unit: AsmxUnit) -> set[str]:
     }
 
 
-def may_be_script_form(unit: AsmxUnit, shape: Shape) -> bool:
-    if shape.role != INSTRUCTION or shape.head not in _COMMAS:
-        return shape.role == INSTRUCTION and shape.head in _WORDS
+def may_hold_script_forms(unit: AsmxUnit) -> bool:
+    return any(_may_be_script_form(unit, shape) for shape in unit.shapes.with_role(INSTRUCTION))
+
+
+def _may_be_script_form(unit: AsmxUnit, shape: Shape) -> bool:
+    if shape.head not in _COMMAS:
+        return shape.head in _WORDS
     spelled = [int(token) for token in shape.tokens[1:] if token != tokens.DOLLAR]
     if not spelled or spelled.count(tokens.COMMA) != _COMMAS[shape.head]:
         return True

@@ -130,7 +130,7 @@ class Scanner(Lexer):
             fresh += len(block)
             # A statement of many blocks is tried again only when the text has doubled.
             if fresh >= len(parts[0]):
-                text = b"".join(parts) if parts[0] else block
+                text = b"".join(parts) if parts[0] else block  # a text in memory is one large block
                 at = self._scan_block(recent, text, at if base + at > source.base else _first(text), base)
                 start = text.rfind(b"\n", 0, at) + 1
                 parts, fresh = [text[start:]], 0
